@@ -34,6 +34,10 @@ struct State {
     rings_lost: usize,
     /// Reads of keys whose partition ends so are throttled.
     unreadable: Option<String>,
+    /// While it is set, what each transaction replaces.
+    replaced: Option<Vec<Item>>,
+    /// What the next read of its key gets, in place of what is stored.
+    stale: Option<Item>,
 }
 
 /// What some work asked of the table.
@@ -88,6 +92,15 @@ impl Probe {
         self.state().unreadable = party.map(|id| format!("party/{id}"));
     }
 
+    /// Has `work` overtake the next read of the item that it replaces in a partition of `kind`.
+    pub fn overtake_next_read(&self, kind: &str, work: impl FnOnce()) {
+        self.state().replaced = Some(Vec::new());
+        work();
+        let is_of_kind = |item: &Item| item.key.partition.split('/').nth(1) == Some(kind);
+        let stale = self.state().replaced.take().into_iter().flatten().find(is_of_kind);
+        self.state().stale = Some(stale.expect("the work replaces such an item"));
+    }
+
     async fn round_trip<T>(&self, call: impl Future<Output = T>) -> T {
         let before = self.state().cost.round_trips;
         // Lets the calls that are made together start before any of them ends.
@@ -130,7 +143,11 @@ impl Table for Probe {
         if unreadable.is_some_and(|end| keys.iter().any(|key| key.partition.ends_with(&end))) {
             return Err(TableError::Busy("throttled".to_owned()));
         }
-        let fetched = self.round_trip(self.table.get(keys)).await?;
+        let mut fetched = self.round_trip(self.table.get(keys)).await?;
+        if let Some(stale) = self.state().stale.take_if(|stale| keys.contains(&stale.key)) {
+            fetched.items.retain(|item| item.key != stale.key);
+            fetched.items.push(stale);
+        }
         let found: usize = fetched.items.iter().map(|item| item.size().div_ceil(4096)).sum();
         self.charge(|cost| cost.read_units += found + keys.len() - fetched.items.len());
         Ok(fetched)
@@ -156,6 +173,7 @@ impl Table for Probe {
             )
         };
         self.charge(|cost| cost.write_units += writes.iter().map(units).sum::<usize>());
+        self.state().replaced.iter_mut().for_each(|replaced| replaced.extend(before.clone()));
         let commit_time = self.state().commit_time;
         self.pass_time(commit_time);
         self.round_trip(self.table.transact(writes)).await

@@ -227,6 +227,8 @@ async fn keep_late_report(
         && let Some(mut record) = runs::record_of_lease(unit, task, &step.report.lease).await?
         && record.closed == Closed::Lost
     {
+        // If it has been claimed since it was read, the reservation is that run's.
+        unit.check::<Task>(task.id);
         let charged = Spend::of_run(None, record.facts.usage);
         record.facts.update(step.facts());
         let as_it_ran =

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use squadpost_tests::{Actor, Team, assert_says};
+use squadpost_tests::{Actor, Team, assert_says, text};
 
 use crate::{each, list};
 
@@ -184,6 +184,21 @@ fn a_late_report_counts_against_the_chain_that_its_run_was_in() {
     lead.report_with(&stopped, "fail", json!({"usage": {"output_tokens": 600}}))
         .refused(409, "lease_lost");
     assert_eq!(team.start(lead, issue)["allowance"], json!({"tokens": 500}));
+}
+
+#[test]
+fn a_late_report_that_the_next_claim_overtakes_leaves_that_run_its_reservation() {
+    let team @ Team { owner, lead, issue, world, .. } = &Team::local();
+    owner.patch("/agents/lead", json!({"daily_budget": {"runs": 2}}));
+    let cancelled = team.start(lead, issue);
+    let id = text(&cancelled["id"]);
+    owner.post(&format!("/tasks/{id}/cancel"), json!({}));
+    owner.post(&format!("/tasks/{id}/retry"), json!({}));
+    world.probe().overtake_next_read("tasks", || drop(team.start(lead, issue)));
+    lead.report_with(&cancelled, "fail", json!({"last_words": "Too late."}))
+        .refused(409, "lease_lost");
+    owner.open(Some("lead"));
+    assert!(team.sleeps(lead), "a third run has started");
 }
 
 #[test]
