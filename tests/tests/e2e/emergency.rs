@@ -61,6 +61,21 @@ fn a_resume_that_would_outlast_its_request_leaves_the_rest_to_the_sweeper() {
 }
 
 #[test]
+fn the_threads_of_one_resumed_agent_do_not_undo_each_others_deliveries() {
+    let write_units_for = |threads: usize| {
+        let team @ Team { owner, worker, world, .. } = &Team::local();
+        owner.patch("/agents/worker", json!({"paused": true}));
+        let issues: Vec<_> = (0..threads).map(|_| owner.open(Some("worker"))).collect();
+        world.probe().lose_rings(true);
+        owner.patch("/agents/worker", json!({"paused": false}));
+        let cost = world.probe().cost_of(|| world.drain_side_by_side(&issues));
+        assert_eq!(team.mail(worker).len(), threads);
+        cost.write_units
+    };
+    assert_eq!(write_units_for(10), 10 * write_units_for(1));
+}
+
+#[test]
 fn a_resume_of_one_agent_finds_what_was_held_for_many() {
     let team @ Team { owner, lead, worker, rival, issue, .. } = &Team::new();
     for name in ["lead", "worker", "rival"] {

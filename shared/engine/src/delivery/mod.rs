@@ -71,7 +71,7 @@ impl Engine {
             _ => None,
         });
         let wakes: Vec<_> = wakes.flatten().take(room).collect();
-        let _locks = self.lock_all(wakes.iter().map(|(_, target)| target.0).collect()).await;
+        let mut locks = self.lock_all(wakes.iter().map(|(_, target)| target.0).collect()).await;
         let wanted = [OutboxRow::at(before), Thread::at(thread), Format::at(())];
         unit.load(wanted.into_iter().chain(batch::prefetch_keys(thread, &wakes)).collect()).await?;
         if unit.get::<OutboxRow>(before).await?.is_some() {
@@ -95,7 +95,11 @@ impl Engine {
                 // These read the table afresh, and would not see what this batch has staged.
                 _ if finished > 0 => break,
                 OutboxCommand::Release { what, through } => {
-                    release::release(&mut batch, *what, *through).await?
+                    let steps = release::plan(&batch, *what, *through).await?;
+                    // It is the first row, so none is held yet. Without them, the many threads
+                    // of one agent that is resumed would keep undoing each other's work.
+                    locks.extend(self.lock_all(steps.recipients()).await);
+                    steps.carry_out(&mut batch).await?
                 }
                 OutboxCommand::Discard { by, wakes } => {
                     release::discard(&mut batch, *by, wakes).await?

@@ -1,8 +1,11 @@
 //! Letting go of held wakes, oldest first.
 
+use std::collections::BTreeSet;
+
 use squadpost_domain::{ActorId, Chain, ChainId, Hold, Reason, Release, Verdict};
 use squadpost_store::Record;
 use squadpost_store::records::{HeldWakes, WakeState};
+use uuid::Uuid;
 
 use super::batch::{Batch, Terms};
 use crate::Result;
@@ -19,12 +22,19 @@ enum Step {
     Record(WakeState),
 }
 
+/// What one transaction is to do: for each wake its comment's `seq`, its target and its step.
+pub(super) struct Steps {
+    steps: Vec<(u64, ActorId, Step)>,
+    /// Whether that leaves none for a later transaction.
+    is_all: bool,
+}
+
 const RESUMED: Terms = Terms { released: true, chain: None, more_follow: false };
 
-/// Releases as many as the batch has room for. Returns whether that was all.
+/// Plans to release as many as the batch has room for.
 ///
 /// It takes along what a pause held and no longer does, so that it overtakes none of that.
-pub(super) async fn release(batch: &mut Batch<'_>, what: Release, through: u64) -> Result<bool> {
+pub(super) async fn plan(batch: &Batch<'_>, what: Release, through: u64) -> Result<Steps> {
     let chain = match what {
         Release::LoopGuard { by, .. } => {
             let id = Some(ChainId::new(batch.now, &batch.unit.store().random()));
@@ -50,7 +60,7 @@ pub(super) async fn release(batch: &mut Batch<'_>, what: Release, through: u64) 
             }),
         })
     };
-    carry_out(batch, through, decide).await
+    next_steps(batch, through, decide).await
 }
 
 /// Delivers what a pause held for `targets` before the comment at `seq`. That comment passed, so
@@ -64,7 +74,7 @@ pub(super) async fn clear_the_way(
         (hold.reason() == Reason::Paused && targets.contains(&target))
             .then_some(Step::Deliver(RESUMED))
     };
-    Ok(!batch.thread.has_held || carry_out(batch, seq - 1, decide).await?)
+    Ok(!batch.thread.has_held || next_steps(batch, seq - 1, decide).await?.carry_out(batch).await?)
 }
 
 /// Returns whether the batch had room for all.
@@ -78,53 +88,60 @@ pub(super) async fn discard(
             .contains(&(seq, target))
             .then_some(Step::Record(WakeState::Discarded { by, paused: true }))
     };
-    carry_out(batch, wakes.iter().map(|&(seq, _)| seq).max().unwrap_or(0), decide).await
+    let through = wakes.iter().map(|&(seq, _)| seq).max().unwrap_or(0);
+    next_steps(batch, through, decide).await?.carry_out(batch).await
 }
 
-/// `decide` is given each held wake's `seq`, target and hold, and the judge's verdict on it now.
-async fn carry_out(
-    batch: &mut Batch<'_>,
-    through: u64,
-    decide: impl Fn(u64, ActorId, Hold, &Verdict) -> Option<Step>,
-) -> Result<bool> {
-    let mut steps = next_steps(batch, through, decide).await?;
-    let is_all = steps.len() <= batch.room();
-    steps.truncate(batch.room());
-    batch.prepare(&steps.iter().map(|&(seq, target, _)| (seq, target)).collect::<Vec<_>>()).await?;
-
-    for (place, &(seq, target, step)) in steps.iter().enumerate() {
-        if batch.room() == 0 {
-            return Ok(false);
-        }
-        let mut row: HeldWakes = batch.unit.require((batch.thread.id, seq)).await?;
-        row.wakes.retain(|&(held, _)| held != target);
-        match step {
-            Step::Deliver(terms) => {
-                let has_next = steps[place + 1..].iter().any(|&(_, next, _)| next == target);
-                let more_follow = terms.more_follow && (has_next || !is_all);
-                batch.deliver(seq, target, Terms { more_follow, ..terms }).await?
-            }
-            Step::Record(state) => batch.record(seq, target, state).await?,
-        }
-        if let Step::Record(WakeState::Held(hold)) = step {
-            row.wakes.push((target, hold));
-            row.review_at = batch.now + HeldWakes::FIRST_REVIEW;
-        }
-        if row.wakes.is_empty() {
-            batch.unit.delete::<HeldWakes>(row.id());
-        } else {
-            batch.unit.put(&row);
-        }
+impl Steps {
+    /// Those whose inboxes they write to.
+    pub(super) fn recipients(&self) -> BTreeSet<Uuid> {
+        let delivered = self.steps.iter().filter(|(.., step)| matches!(step, Step::Deliver(_)));
+        delivered.map(|(_, target, _)| target.0).collect()
     }
-    Ok(is_all)
+
+    /// Returns whether no more are to follow.
+    pub(super) async fn carry_out(self, batch: &mut Batch<'_>) -> Result<bool> {
+        let Self { steps, is_all } = self;
+        batch
+            .prepare(&steps.iter().map(|&(seq, target, _)| (seq, target)).collect::<Vec<_>>())
+            .await?;
+
+        for (place, &(seq, target, step)) in steps.iter().enumerate() {
+            if batch.room() == 0 {
+                return Ok(false);
+            }
+            let mut row: HeldWakes = batch.unit.require((batch.thread.id, seq)).await?;
+            row.wakes.retain(|&(held, _)| held != target);
+            match step {
+                Step::Deliver(terms) => {
+                    let has_next = steps[place + 1..].iter().any(|&(_, next, _)| next == target);
+                    let more_follow = terms.more_follow && (has_next || !is_all);
+                    batch.deliver(seq, target, Terms { more_follow, ..terms }).await?
+                }
+                Step::Record(state) => batch.record(seq, target, state).await?,
+            }
+            if let Step::Record(WakeState::Held(hold)) = step {
+                row.wakes.push((target, hold));
+                row.review_at = batch.now + HeldWakes::FIRST_REVIEW;
+            }
+            if row.wakes.is_empty() {
+                batch.unit.delete::<HeldWakes>(row.id());
+            } else {
+                batch.unit.put(&row);
+            }
+        }
+        Ok(is_all)
+    }
 }
 
 /// Reads on until it has more steps than the batch has room for, or all of them.
+///
+/// `decide` is given each held wake's `seq`, target and hold, and the judge's verdict on it now.
 async fn next_steps(
     batch: &Batch<'_>,
     through: u64,
     decide: impl Fn(u64, ActorId, Hold, &Verdict) -> Option<Step>,
-) -> Result<Vec<(u64, ActorId, Step)>> {
+) -> Result<Steps> {
     let mut steps = Vec::new();
     let mut after = None;
     loop {
@@ -142,11 +159,12 @@ async fn next_steps(
                 Some((seq, target, decide(seq, target, hold, verdicts.get(&target)?)?))
             }));
             if steps.len() > batch.room() {
-                return Ok(steps);
+                steps.truncate(batch.room());
+                return Ok(Steps { steps, is_all: false });
             }
         }
         if !more || after.is_none_or(|(_, seq)| seq >= through) {
-            return Ok(steps);
+            return Ok(Steps { steps, is_all: true });
         }
     }
 }
