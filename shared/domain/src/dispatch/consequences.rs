@@ -64,7 +64,12 @@ impl Plan {
         let owed = &self.thread.obligations;
         for wait in &mut self.thread.waits {
             let is_awaited = |it: &OpenWake| it.asker() == Some(wait.waiter) && it.seq >= wait.seq;
-            wait.pending.retain(|&agent| owed.of(agent).any(is_awaited));
+            // It has ended its run with a request of its own, which this wait would hold for good.
+            let waits_back = |agent| {
+                let is_held = |it: &OpenWake| it.asker() == Some(agent) && it.seq > wait.seq;
+                owed.unseen(agent).next().is_none() && owed.unseen(wait.waiter).any(is_held)
+            };
+            wait.pending.retain(|&agent| owed.of(agent).any(is_awaited) && !waits_back(agent));
             wait.during =
                 wait.during.filter(|&seq| owed.unseen(wait.waiter).any(|it| it.seq == seq));
         }

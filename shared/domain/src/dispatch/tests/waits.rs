@@ -67,3 +67,11 @@ fn two_waits_do_not_hold_each_others_requests() {
     let answered = asked_again.by("worker").ends_silently().run_of("worker").ends_silently();
     assert_eq!(answered.wakes.last(), Some(&released("lead")));
 }
+
+#[test]
+fn a_leader_that_ends_by_asking_the_member_who_waits_for_it_is_heard() {
+    let start = on_squad_issue().run_of("lead").ends_with("@worker").run_of("worker");
+    let waiting = start.waits_for("@lead which page?").ends_silently();
+    let asked_back = waiting.run_of("lead").ends_with("@worker look at the login page");
+    assert_eq!(asked_back.wakes.last(), Some(&released("worker")));
+}
