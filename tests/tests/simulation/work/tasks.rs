@@ -96,13 +96,17 @@ pub(crate) async fn claim_as(
     assert_eq!(stored.agent, member.id, "leases: {} was given {task}", member.name);
     if stored.open_run().is_some() && model.is_newest(task, &claimed.lease) {
         let is_shown = |seq: &u64| claimed.comments.iter().any(|comment| comment.seq == *seq);
-        // Earlier direct messages may have been read from the inbox instead.
-        let needed = if issue.is_some() {
-            &stored.triggers[..]
+        let is_whole = if issue.is_some() {
+            stored.triggers.iter().all(is_shown)
         } else {
-            &stored.triggers[stored.triggers.len() - 1..]
+            // Some direct messages may have been read from the inbox instead.
+            let inbox = &model.inboxes[&member.id];
+            let joined = inbox.messages.iter().filter(|it| it.task == Some(task));
+            let mut unread = joined.filter(|it| it.seq > inbox.watermark);
+            stored.triggers.iter().any(is_shown)
+                && unread.all(|it| claimed.comments.iter().any(|shown| shown.id == it.comment))
         };
-        assert!(needed.iter().all(is_shown), "work: the claim of {task} lacks a cause");
+        assert!(is_whole, "work: the claim of {task} lacks a cause");
     }
     let wire::Claimed { lease: secret, token, run, .. } = claimed;
     model.ledger.check_allowance((task, run), 0, claimed.task.allowance.unwrap_or_default());
