@@ -1,10 +1,10 @@
 //! Keeps a task's lease, and knows when it is gone.
 
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
-use squadpost_client::{Action, Client, Error, Look};
+use squadpost_client::{Action, Client, Error, LONGEST_QUIET, Look, LookNow, Waiter};
 use squadpost_domain::run::{Session, Usage};
 use squadpost_wire::{Claimed, Report, Task};
 
@@ -15,7 +15,7 @@ use crate::transcript::Transcript;
 
 /// How long a run, or its report, waits for a service that is out of reach.
 pub(crate) const OUTAGE: Duration = Duration::from_hours(1);
-/// A cancel is noticed at the next heartbeat, so they are never further apart than this.
+/// Without push, a cancel is noticed at the next heartbeat, so they are no further apart than this.
 const LONGEST_BEAT: Duration = Duration::from_secs(5);
 /// For the guard to stop the command in, before another runner can have the task.
 const MARGIN: Duration = Duration::from_millis(100);
@@ -26,8 +26,6 @@ pub(crate) struct Lease<'a> {
     claimed: &'a Claimed,
     shutdown: &'a Shutdown,
     state: Mutex<State>,
-    /// Wakes the thread that sends the heartbeats.
-    changed: Condvar,
 }
 
 #[derive(Debug)]
@@ -39,6 +37,8 @@ struct State {
     allowance: Allowance,
     usage: Option<Usage>,
     session: Option<Session>,
+    /// Wakes the thread that sends the heartbeats.
+    heart: Option<LookNow>,
 }
 
 impl State {
@@ -49,6 +49,10 @@ impl State {
     fn needs_more(&self) -> bool {
         matches!(self.standing(), Standing::Low | Standing::Overdrawn)
     }
+
+    fn wake_heart(&self) {
+        self.heart.iter().for_each(LookNow::send);
+    }
 }
 
 /// Ends the heartbeats when it is dropped, so that a panic ends them too.
@@ -56,8 +60,9 @@ struct Working<'a>(&'a Lease<'a>);
 
 impl Drop for Working<'_> {
     fn drop(&mut self) {
-        self.0.state().is_work_done = true;
-        self.0.changed.notify_one();
+        let mut state = self.0.state();
+        state.is_work_done = true;
+        state.wake_heart();
     }
 }
 
@@ -75,8 +80,9 @@ impl<'a> Lease<'a> {
             allowance: Allowance::new(claimed.task.allowance, None),
             usage: None,
             session: None,
+            heart: None,
         };
-        Self { agent, claimed, shutdown, state: Mutex::new(state), changed: Condvar::new() }
+        Self { agent, claimed, shutdown, state: Mutex::new(state) }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -103,7 +109,7 @@ impl<'a> Lease<'a> {
         let mut state = self.state();
         (state.usage, state.session) = (transcript.usage(), transcript.session());
         if state.needs_more() {
-            self.changed.notify_one();
+            state.wake_heart();
         }
     }
 
@@ -115,37 +121,63 @@ impl<'a> Lease<'a> {
 
     /// Sends heartbeats for as long as `work` takes.
     pub(crate) fn keep_during<T>(&self, work: impl FnOnce() -> T) -> T {
+        let waiter = Waiter::forever().sharing(&self.agent.pushes);
+        self.state().heart = Some(waiter.look_now());
         thread::scope(|scope| {
             let _working = Working(self);
-            scope.spawn(|| self.keep());
+            scope.spawn(|| self.keep(waiter));
             work()
         })
     }
 
-    fn keep(&self) {
-        let interval = LONGEST_BEAT.min(self.agent.lease / 3);
-        let mut after_failure = None;
-        loop {
-            // A service that has just failed is not hurried.
-            let is_due =
-                |it: &State| it.is_work_done || (after_failure.is_none() && it.needs_more());
-            let pause = after_failure.unwrap_or(interval);
-            drop(self.changed.wait_timeout_while(self.state(), pause, |state| !is_due(state)));
+    fn keep(&self, waiter: Waiter) {
+        let (mut is_just_claimed, mut rests_until) = (true, Instant::now());
+        let mut look = || {
             if self.state().is_work_done {
-                return;
+                return Look::Found(());
             }
-            let (asked, report) = (SystemTime::now(), self.progress());
-            after_failure = match self.send(Action::Heartbeat, &report) {
-                Ok(task) => {
-                    let mut state = self.state();
-                    state.renewed = asked;
-                    state.allowance = Allowance::new(task.allowance, report.usage);
-                    None
+            if std::mem::take(&mut is_just_claimed) {
+                return Look::After(self.interval());
+            }
+            // A service that has just failed is not hurried.
+            let rest = rests_until.saturating_duration_since(Instant::now());
+            if !rest.is_zero() {
+                return Look::After(rest);
+            }
+            match self.beat() {
+                Ok(()) if self.state().needs_more() => Look::Again,
+                Ok(()) => Look::After(self.interval()),
+                Err(error) if error.is_final() => {
+                    self.state().is_lost = true;
+                    Look::Found(())
                 }
-                Err(error) if error.is_final() => return self.state().is_lost = true,
-                Err(error) => Some(interval / 5 + error.retry_after().unwrap_or_default()),
-            };
-        }
+                Err(error) => {
+                    let rest = self.interval_up_to(LONGEST_BEAT) / 5;
+                    rests_until = Instant::now() + rest + error.retry_after().unwrap_or_default();
+                    Look::Again
+                }
+            }
+        };
+        let _no_look_fails = waiter.wait(|_| Ok(look()));
+    }
+
+    /// A push brings the next heartbeat forward, so with a socket they can be far apart.
+    fn interval(&self) -> Duration {
+        let is_pushed = self.agent.pushes.is_connected();
+        self.interval_up_to(if is_pushed { LONGEST_QUIET } else { LONGEST_BEAT })
+    }
+
+    fn interval_up_to(&self, longest: Duration) -> Duration {
+        longest.min(self.agent.lease / 3)
+    }
+
+    fn beat(&self) -> Result<(), Error> {
+        let (asked, report) = (SystemTime::now(), self.progress());
+        let task = self.send(Action::Heartbeat, &report)?;
+        let mut state = self.state();
+        state.renewed = asked;
+        state.allowance = Allowance::new(task.allowance, report.usage);
+        Ok(())
     }
 
     /// Tells the service how the run has ended, and waits for it if it is out of reach. After a
