@@ -140,16 +140,31 @@ pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a Name>) -> Ve
     let typed = NameKey::of(&typed.chars().take(limits::NAME_CHARS).collect::<String>());
     let mut scored: Vec<_> = names
         .into_iter()
-        .map(|name| (strsim::jaro_winkler(typed.as_str(), name.key().as_str()), name))
-        .filter(|(likeness, _)| *likeness >= 0.75)
+        .map(|name| (likeness(typed.as_str(), name.key().as_str()), name))
+        .filter(|(likeness, _)| *likeness >= NEAR)
         .collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
     scored.into_iter().take(3).map(|(_, name)| name.clone()).collect()
 }
 
+const NEAR: f64 = 0.75;
+
+/// Jaro's measure misses two letters that change places in a name of three.
+fn likeness(typed: &str, name: &str) -> f64 {
+    let is_one_slip = name.chars().count() > 2 && strsim::osa_distance(typed, name) == 1;
+    strsim::jaro_winkler(typed, name).max(if is_one_slip { NEAR } else { 0.0 })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn one_slip_in_a_short_name_is_near_it() {
+        let names = ["dev", "ops"].map(|name| Name::new(name).unwrap());
+        assert_eq!(nearest("dve", &names), names[..1]);
+        assert_eq!(nearest("qa", &names), []);
+    }
 
     #[test]
     fn names_compare_after_normalising_folding_and_trimming() {

@@ -290,6 +290,7 @@ fn an_issue_that_comes_after_one_that_nobody_has_is_stuck_until_somebody_does() 
     let first = owner.open(None);
     owner.post("/issues", json!({"title": "Then", "assignee": "worker", "after": [first["id"]]}));
     assert_eq!(each(&owner.attention(), "kind"), ["stuck"]);
+    assert_says(&owner.attention()[0]["detail"], &["nobody has been asked", "Assign it"]);
     owner.change(&first, json!({"assignee": "lead"})).ok();
     assert!(owner.attention().is_empty());
 }

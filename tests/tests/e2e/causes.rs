@@ -130,7 +130,7 @@ fn an_expired_login_is_an_attention_item_until_a_run_completes() {
     assert_eq!(cause(team, lead, issue), "provider_limit");
     world.probe().pass_time(Duration::from_mins(1));
     let [item] = &owner.attention()[..] else { panic!("not one item") };
-    assert_says(&item["detail"], &["login of lead has expired"]);
+    assert_says(&item["detail"], &["runtime of lead is not logged in"]);
     team.run(lead, issue, "done");
     assert!(owner.attention().is_empty());
 }

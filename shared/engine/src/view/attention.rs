@@ -1,7 +1,7 @@
 //! What waits for a human.
 
 use squadpost_domain::{
-    ActorId, AttentionKind, Comment, Limit, Party, Task, Thread, ThreadId, text,
+    ActorId, AttentionKind, Comment, Limit, Party, Progress, Task, Thread, ThreadId, text,
 };
 use squadpost_store::Record;
 use squadpost_store::records::{BudgetHold, Outage, parks};
@@ -205,6 +205,12 @@ async fn stuck(caller: &Caller, blocker: &Thread) -> Result<Vec<wire::Attention>
     let Some(issue) = blocker.issue().filter(|_| blocker.has_stuck_dependents()) else {
         return Ok(Vec::new());
     };
+    let (cause, way_out) =
+        if blocker.progress() == Progress::Idle && !blocker.obligations.called_off {
+            ("which nobody has been asked to do", "Assign it")
+        } else {
+            ("whose work has failed or was called off", "Restart the work there")
+        };
     let mut items = Vec::new();
     for thread in caller.unit.get_all::<Thread>(issue.dependents.clone()).await? {
         let humans =
@@ -213,7 +219,7 @@ async fn stuck(caller: &Caller, blocker: &Thread) -> Result<Vec<wire::Attention>
             let command = Some(command(["issue", "show", &blocker.handle()]));
             let (label, blocker) = (thread.label(), blocker.label());
             let detail = format!(
-                "{label} comes after {blocker}, whose work has failed or was called off. Restart the work there, close {blocker}, or take it out of `after`."
+                "{label} comes after {blocker}, {cause}. {way_out}, close {blocker}, or take it out of `after`."
             );
             let stuck = item(caller, AttentionKind::Stuck, &thread, detail).await?;
             items.push(wire::Attention { command, ..stuck });

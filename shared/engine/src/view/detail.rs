@@ -256,7 +256,7 @@ pub fn parked(agent: &Actor, park: &Park) -> String {
             park.until
         ),
         Limit::Login => format!(
-            "The login of {who} has expired. Log in again where it runs. Its work goes on at the next try, within 30 minutes, or at once after an admin's `squadpost resume` of the agent."
+            "The runtime of {who} is not logged in. Log in to it where it runs. Its work goes on at the next try, within 30 minutes, or at once after an admin's `squadpost resume` of the agent."
         ),
     }
 }
