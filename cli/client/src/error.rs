@@ -18,7 +18,7 @@ pub enum Error {
     #[error("the token holds a character that no token has; copy it again")]
     BadToken,
     /// The request was not sent.
-    #[error("cannot reach {url}: {cause}. Start `squadpost serve`, or check SQUADPOST_URL")]
+    #[error("cannot reach {url}: {cause}. Start `squadpost serve` or `up`, or check SQUADPOST_URL")]
     Unreachable { url: String, cause: String },
     /// The request may or may not have taken effect.
     #[error(

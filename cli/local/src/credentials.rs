@@ -82,12 +82,14 @@ pub fn service_url() -> Result<String> {
 
 fn local_service() -> Result<LocalService> {
     still_running(LocalService::read(&home::folder()?)?.with_context(|| {
-        format!("no service is running here; start `squadpost serve`, or set {URL} and {TOKEN}")
+        format!(
+            "no service is running here; start `squadpost serve` or `up`, or set {URL} and {TOKEN}"
+        )
     })?)
 }
 
 fn still_running(local: LocalService) -> Result<LocalService> {
-    ensure!(local.is_running(), "the local service has stopped; start `squadpost serve`");
+    ensure!(local.is_running(), "the local service has stopped; start `squadpost serve` or `up`");
     Ok(local)
 }
 

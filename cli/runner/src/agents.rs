@@ -84,7 +84,7 @@ impl Agent {
 pub(crate) fn resolve(options: &Options, client: &Client) -> Result<Vec<Agent>> {
     let me = client.me()?.value;
     let (base, wanted) = match &options.team {
-        Some(file) => (file.parent().unwrap_or(Path::new("")), from_team(options, file)?),
+        Some(file) => (folder_of(file), from_team(options, file)?),
         None if options.agents.is_empty() && me.actor.kind == ActorKind::Human => {
             bail!(NoAgentNamed { human: me.actor.name })
         }
@@ -130,12 +130,24 @@ pub(crate) fn resolve(options: &Options, client: &Client) -> Result<Vec<Agent>> 
     Ok(agents)
 }
 
+/// Checks the commands and folders of a team file, for which it needs no service.
+pub fn check_team(options: &Options, file: &Path) -> Result<()> {
+    for (name, launch) in from_team(options, file)? {
+        Program::new(options, &launch, folder_of(file))
+            .with_context(|| format!("cannot serve {name}"))?;
+    }
+    Ok(())
+}
+
+fn folder_of(file: &Path) -> &Path {
+    file.parent().unwrap_or(Path::new(""))
+}
+
 fn from_team(options: &Options, file: &Path) -> Result<Vec<(String, Launch)>> {
     let mut agents = Team::read(file)?.actors;
-    let can_start = |launch: &Launch| launch.runtime.is_some() || !launch.command.is_empty();
     let has_default = options.runtime.is_some() || options.has_plain_command();
     agents.retain(|actor| {
-        actor.kind == ActorKind::Agent && (has_default || can_start(&actor.launch))
+        actor.kind == ActorKind::Agent && (has_default || actor.launch.can_start())
     });
 
     let is = |asked: &str, agent: &squadpost_team::Actor| {

@@ -32,7 +32,7 @@ use std::time::Duration;
 use anyhow::Result;
 use squadpost_client::Client;
 
-pub use self::agents::NoAgentNamed;
+pub use self::agents::{NoAgentNamed, check_team};
 pub use self::guard::{GUARD_COMMAND, guard};
 pub use self::options::{Echo, Log, LogLine, Options};
 use self::shutdown::Shutdown;

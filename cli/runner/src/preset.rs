@@ -53,6 +53,16 @@ impl Preset {
         Ok(Self { runtime, access, commands, arguments })
     }
 
+    /// For a model that would otherwise have to guess how `allow` lets it spell a command.
+    pub(crate) fn briefing(&self) -> Option<String> {
+        let is_enforced = self.access == Access::Write && self.runtime != Runtime::Codex;
+        let commands = Vec::from_iter(self.commands.iter().map(|command| format!("`{command}`")));
+        (is_enforced && commands.len() > 1).then(|| {
+            let commands = commands.join(", ");
+            format!("You may run the commands that start with {commands}. Others may be denied.")
+        })
+    }
+
     /// Whether the user's arguments leave the choice of a session to the runner.
     pub(crate) fn may_resume(&self) -> bool {
         !self.has_any(match self.runtime {
@@ -194,6 +204,17 @@ mod tests {
         let mut command = Command::new("runtime");
         preset.apply(&mut command, session, None);
         command.get_args().map(|word| word.to_str().unwrap()).collect::<Vec<_>>().join("|")
+    }
+
+    #[test]
+    fn a_model_is_told_of_a_list_of_commands_only_if_that_binds_it() {
+        let told =
+            |runtime, access| preset(runtime, access, "cargo test *", "").unwrap().briefing();
+        assert!(
+            told(Runtime::Claude, Access::Write).unwrap().contains("`squadpost`, `cargo test`.")
+        );
+        assert_eq!(told(Runtime::Claude, Access::Full), None);
+        assert_eq!(told(Runtime::Codex, Access::Write), None);
     }
 
     #[test]

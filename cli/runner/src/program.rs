@@ -88,6 +88,13 @@ impl Program {
         }
     }
 
+    pub(crate) fn briefing(&self) -> String {
+        match &self.arguments {
+            Arguments::Preset(preset) => preset.briefing().unwrap_or_default(),
+            Arguments::Plain(_) => String::new(),
+        }
+    }
+
     pub(crate) fn resumes(&self, session: &Session) -> bool {
         matches!(&self.arguments, Arguments::Preset(preset) if preset.may_resume())
             && self.runtime() == Runtime::named(&session.runtime)

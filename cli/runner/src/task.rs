@@ -149,8 +149,8 @@ impl Attempt<'_> {
         let Self { agent, claimed, lease, log, .. } = self;
         let briefing = resume.map_or(&claimed.briefing, |resume| &resume.briefing);
         let place = checkout.map(Checkout::briefing).unwrap_or_default();
-        let input =
-            render::join([briefing.trim_end(), place, self.news].map(str::to_owned), "\n\n");
+        let parts = [briefing.trim_end(), place, &agent.program.briefing(), self.news];
+        let input = render::join(parts.map(str::to_owned), "\n\n");
         let earlier = claimed.resume.as_ref().map(|resume| resume.session.clone());
         let (runtime, secrets) = (agent.program.runtime(), agent.secrets.clone());
         let output = Output::new(Transcript::new(runtime, earlier, secrets, log.clone()));
@@ -220,7 +220,9 @@ impl Attempt<'_> {
 
     /// Writes how the run has ended in the runner's own log.
     fn announce(&self, ending: &Ending, reported: &Result<Task, Error>) {
-        let cause = ending.cause().map(|cause| format!(": {cause}")).unwrap_or_default();
+        let cause = String::from_iter(
+            ending.cause().into_iter().flat_map(str::lines).map(|line| format!(": {line}")),
+        );
         let (event, detail) = match (reported, ending) {
             (Err(error), _) => ("lost", format!(": {}", self.why_lost(error))),
             (Ok(_), Ending::Done) => ("done", cause),

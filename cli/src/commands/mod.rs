@@ -42,6 +42,7 @@ pub(crate) mod settings;
 pub(crate) mod squad;
 pub(crate) mod status;
 pub(crate) mod task;
+mod team_homes;
 pub(crate) mod thread;
 pub(crate) mod token;
 pub(crate) mod up;

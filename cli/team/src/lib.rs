@@ -78,6 +78,12 @@ pub struct Launch {
     pub concurrency: Option<NonZeroUsize>,
 }
 
+impl Launch {
+    pub fn can_start(&self) -> bool {
+        self.runtime.is_some() || !self.command.is_empty()
+    }
+}
+
 #[derive(Debug, PartialEq)]
 pub struct Squad {
     pub name: Written,

@@ -34,7 +34,7 @@ fn the_file_that_init_writes_brings_a_squad_up_that_answers_an_issue() {
     assert!(written.contains("worktree = true") && written.contains("cargo test"), "{written}");
 
     let up = sh(&format!("cd project; exec squadpost {}", UP.join(" "))).background();
-    let greeting = up.wait_for("Made ");
+    let greeting = up.wait_for("Stop it with Ctrl-C.");
     assert!(greeting.contains("--assignee team") && !greeting.contains("sqp_"), "{greeting}");
     sh("squadpost issue create Check --assignee team").run().exits(0);
     let status = || sh("squadpost status").run().stdout;
@@ -46,6 +46,51 @@ fn the_file_that_init_writes_brings_a_squad_up_that_answers_an_issue() {
     let again = sh(&format!("cd project; exec squadpost {}", UP.join(" "))).background();
     again.wait_for("Nothing to change.");
     assert!(status().contains("All is well."));
+}
+
+#[test]
+fn a_second_project_gets_a_team_of_its_own_and_none_of_the_first_ones_tasks() {
+    let world = World::local();
+    install(world.folder(), "claude");
+    let sh =
+        |script: &str| shell(&squadpost(world.folder()), &format!("PATH=$PWD/bin:$PATH\n{script}"));
+    let up_in = |folder: &str| sh(&format!("cd '{folder}'; exec squadpost up"));
+    sh("mkdir calc copy 'My Blog'; cd calc; squadpost init; cp team.toml ../copy").run().exits(0);
+    let calc = up_in("calc").background();
+    calc.wait_for("lead serving");
+    up_in("calc").run().exits(1).says("stop that one first");
+    up_in("copy").run().exits(1).says("calc/team.toml has these names too");
+    sh("cd copy; squadpost up --take-over").run().exits(1).says("stop that file's `up`");
+
+    sh("cd 'My Blog'; squadpost init").run().exits(0).prints("--assignee myblog-team");
+    up_in("My Blog").background().wait_for("myblog-lead serving");
+
+    calc.signal(Signal::INT);
+    calc.finish().exits(0);
+    up_in("copy").run().exits(1).says("give --take-over to");
+    sh("cd copy; exec squadpost up --take-over").background().wait_for("lead serving");
+    up_in("calc").run().exits(1).says("copy/team.toml has these names too");
+    sh("rm copy/team.toml").run().exits(0);
+    up_in("calc").background().wait_for("lead serving");
+}
+
+#[test]
+fn up_changes_nothing_for_a_team_that_it_cannot_run_and_names_a_member_that_is_left_over() {
+    let world = World::local();
+    let write = |command: &str, member: &str| {
+        let agents = format!("[agents.lead]\ncommand = '{command}'\n[agents.{member}]");
+        let squad = format!("[squads.web]\nleader = 'lead'\nmembers = ['{member}']");
+        world.write("team.toml", &format!("{agents}\n{squad}"));
+    };
+    write("no-such-program", "dev");
+    squadpost(world.folder()).args(UP).run().exits(1).says("no-such-program");
+    world.owner.run(["apply", "team.toml"]).exits(0).prints("create agent dev");
+
+    write("true", "coder");
+    let up = squadpost(world.folder()).args(UP).background();
+    up.wait_for("lead serving");
+    up.signal(Signal::INT);
+    up.finish().exits(0).says("squadpost squad remove-member web dev");
 }
 
 #[test]

@@ -9,19 +9,22 @@ use std::process::Command;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use serde_json::json;
+use squadpost_local::data_folder;
 use squadpost_local::runtime::Runtime;
 
-use self::draft::{Draft, SQUAD};
-use super::TEAM_FILE;
+use self::draft::{Draft, NAMES};
+use super::{TEAM_FILE, team_homes};
 use crate::context::Context;
 use crate::exit::Exit;
 
-/// A file that marks a kind of project, and the command that tests one.
-const TESTS: [(&str, &str); 4] = [
+/// A file that marks a kind of project, and a command that tests one.
+const TESTS: [(&str, &str); 6] = [
     ("Cargo.toml", "cargo test"),
     ("go.mod", "go test"),
     ("package.json", "npm test"),
     ("pyproject.toml", "pytest"),
+    ("pyproject.toml", "python -m pytest"),
+    ("pyproject.toml", "python3 -m pytest"),
 ];
 
 #[derive(Debug, clap::Args)]
@@ -52,6 +55,7 @@ impl Args {
         let folder = Path::new(".").join(self.file.with_file_name(""));
         let tests = TESTS.into_iter().filter(|(mark, _)| folder.join(mark).is_file());
         let draft = Draft {
+            names: names_for(&folder)?,
             writer: runtimes[0],
             reviewer: *runtimes.get(1).unwrap_or(&runtimes[0]),
             worktrees: is_committed(&folder),
@@ -64,23 +68,37 @@ impl Args {
             ["squadpost", "up"].into_iter().chain((file != TEAM_FILE).then_some(&*file)),
         )?;
         let work = if draft.worktrees {
-            "Each works in a git worktree of its own, and your checkout stays as it is."
+            "Each works in a git worktree of its own, and your checkout stays as it is.\n\
+             They start from your last commit, so commit what they should see."
         } else {
             "This folder is in no git commit, so they get no worktrees, and no more access than\n\
              their runtimes give by themselves. The file says how to change that."
         };
-        let Draft { writer, reviewer, worktrees, .. } = draft;
+        let Draft { names: [squad, lead, dev, third], writer, reviewer, worktrees, .. } = draft;
         let words = format!(
-            "Wrote {file}: the squad `{SQUAD}`, with lead and dev on {writer}, and reviewer on {reviewer}.\n\
+            "Wrote {file}: the squad `{squad}`, with {lead} and {dev} on {writer}, and {third} on {reviewer}.\n\
              {work}\n\n\
              Next:\n  {up}\n  \
-             squadpost issue create \"What you want done\" --assignee {SQUAD}    # in another terminal\n  \
+             squadpost issue create \"What you want done\" --assignee {squad}    # in another terminal\n  \
              squadpost status"
         );
-        let agents = json!({"lead": writer, "dev": writer, "reviewer": reviewer});
-        let facts = json!({"file": file, "squad": SQUAD, "agents": agents, "worktrees": worktrees});
+        let agents = json!({lead: writer, dev: writer, third: reviewer});
+        let facts = json!({"file": file, "squad": squad, "agents": agents, "worktrees": worktrees});
         context.report(&facts, &words).map(|()| Exit::Done)
     }
+}
+
+/// The usual ones, after the folder's name if another project here has those.
+fn names_for(folder: &Path) -> Result<[String; 4]> {
+    let taken = team_homes::taken_names(&data_folder::default_path()?)?;
+    if NAMES.iter().all(|&name| !taken.contains(name)) {
+        return Ok(NAMES.map(str::to_owned));
+    }
+    let folder = std::path::absolute(folder)?;
+    let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let letters = String::from_iter(name.chars().filter(char::is_ascii_alphanumeric).take(20));
+    let prefix = if letters.is_empty() { "other" } else { &letters };
+    Ok(NAMES.map(|name| format!("{prefix}-{name}")))
 }
 
 /// Whether a worktree would have this folder.
