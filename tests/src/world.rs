@@ -4,7 +4,6 @@ use std::env;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::try_join_all;
 use serde_json::{Value, json};
 use squadpost_aws::Stack;
 use squadpost_domain::WorkspaceId;
@@ -158,16 +157,8 @@ impl World {
 
     /// Delivers all that a comment's or an issue's thread holds, without waiting for its ring.
     pub fn drain(&self, of: &Value) {
-        self.drain_side_by_side(std::slice::from_ref(of));
-    }
-
-    /// As the delivery function does with a batch of rings.
-    pub fn drain_side_by_side(&self, all: &[Value]) {
-        let drains = all.iter().map(|of| {
-            let thread = text(of.get("thread_id").unwrap_or(&of["id"])).parse().unwrap();
-            self.engine.drain(Ring { workspace: self.workspace, thread })
-        });
-        self.run(try_join_all(drains)).unwrap();
+        let thread = text(of.get("thread_id").unwrap_or(&of["id"])).parse().unwrap();
+        self.run(self.engine.drain(Ring { workspace: self.workspace, thread })).unwrap();
         self.run(self.engine.finish_pushes());
     }
 

@@ -17,6 +17,8 @@ use squadpost_store::table::{DUE_SHARDS, Due};
 const ENTRIES_AT_ONCE: usize = 1_000;
 /// The tasks and holds that one sweep reviews, oldest first. The next sweep gets the rest.
 const MOST_REVIEWS: usize = 1_000;
+/// How long it goes on starting them. On a stack a sweep has 55 s.
+const REVIEW_SPAN: Duration = Duration::from_secs(40);
 const PARALLEL_REVIEWS: usize = 8;
 
 /// Which outbox rows a sweep rings for, and which resumes it carries on.
@@ -52,7 +54,8 @@ pub async fn sweep(engine: &Engine, reach: Reach) -> Result<usize> {
     let rung = if rings.is_empty() { Ok(()) } else { engine.queue().ring(&rings).await };
     reviews.sort_by_key(|&(at, _)| at);
     reviews.truncate(MOST_REVIEWS);
-    stream::iter(reviews)
+    let in_time = reviews.into_iter().take_while(|_| engine.store().now() < now + REVIEW_SPAN);
+    stream::iter(in_time)
         .for_each_concurrent(PARALLEL_REVIEWS, |(_, (workspace, work))| async move {
             if let Err(error) = review(engine, workspace, work).await {
                 tracing::warn!(%error, chore = ?work, "a review is left to the next sweep");

@@ -12,6 +12,7 @@ use squadpost_domain::{
 use squadpost_store::records::{HeldFor, HeldWakes, Resuming, Workspace};
 use squadpost_store::table::TableError;
 use squadpost_store::{Record, Unit};
+use tokio::time::timeout;
 
 use crate::push::Audience;
 use crate::{Engine, Error, Result, workspace};
@@ -19,6 +20,8 @@ use crate::{Engine, Error, Result, workspace};
 /// How long a resume works before it leaves the rest to the sweeper. A request has 29 s on a stack.
 const RESUME_SPAN: Duration = Duration::from_secs(18);
 const THREADS_AT_ONCE: usize = 8;
+/// How long it delivers in one thread, before it leaves the rest to that thread's ring.
+const DRAIN_SPAN: Duration = Duration::from_secs(5);
 
 /// The settings, and a directory that can say what pauses each of `actors`.
 pub(crate) async fn load_pauses(unit: &Unit, actors: &[ActorId]) -> Result<(Settings, Directory)> {
@@ -87,7 +90,7 @@ impl Engine {
         stream::iter(in_time.inspect(|_| left -= 1))
             .map(Ok)
             .try_for_each_concurrent(THREADS_AT_ONCE, |thread| {
-                self.queue_release(workspace, thread)
+                self.release_thread(workspace, thread)
             })
             .await?;
         if left > 0 {
@@ -111,16 +114,20 @@ impl Engine {
         let unit = self.unit(workspace);
         let Some(mut row) = unit.get::<HeldWakes>((thread, seq)).await? else { return Ok(()) };
         if threads_to_release(&unit, std::slice::from_ref(&row)).await?.contains(&thread) {
-            return self.queue_release(workspace, thread).await;
+            return self.release_thread(workspace, thread).await;
         }
         row.review_at = unit.now() + HeldWakes::LATER_REVIEWS;
         unit.put(&row);
         self.commit(&unit).await
     }
 
-    async fn queue_release(&self, workspace: WorkspaceId, thread: ThreadId) -> Result<()> {
+    /// It delivers too. Rings alone would pile up ahead of fresh wakes, and the next sweep would
+    /// find the same wakes still held.
+    async fn release_thread(&self, workspace: WorkspaceId, thread: ThreadId) -> Result<()> {
         self.change_thread(workspace, thread, |plan: &mut Plan, _: &Context<'_>| plan.resume())
-            .await
+            .await?;
+        let _left_to_its_ring = timeout(DRAIN_SPAN, self.drain_now(workspace, thread)).await;
+        Ok(())
     }
 }
 

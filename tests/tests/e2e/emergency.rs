@@ -61,18 +61,19 @@ fn a_resume_that_would_outlast_its_request_leaves_the_rest_to_the_sweeper() {
 }
 
 #[test]
-fn the_threads_of_one_resumed_agent_do_not_undo_each_others_deliveries() {
+fn a_resume_delivers_without_rings_and_its_threads_do_not_undo_each_others_work() {
     let write_units_for = |threads: usize| {
-        let team @ Team { owner, worker, world, .. } = &Team::local();
+        let Team { owner, worker, world, .. } = &Team::local();
         owner.patch("/agents/worker", json!({"paused": true}));
-        let issues: Vec<_> = (0..threads).map(|_| owner.open(Some("worker"))).collect();
+        (0..threads).for_each(|_| drop(owner.open(Some("worker"))));
         world.probe().lose_rings(true);
-        owner.patch("/agents/worker", json!({"paused": false}));
-        let cost = world.probe().cost_of(|| world.drain_side_by_side(&issues));
-        assert_eq!(team.mail(worker).len(), threads);
+        let resume = || drop(owner.patch("/agents/worker", json!({"paused": false})));
+        let cost = world.probe().cost_of(resume);
+        assert_eq!(worker.history().len(), threads);
         cost.write_units
     };
-    assert_eq!(write_units_for(10), 10 * write_units_for(1));
+    let [one, two, ten] = [1, 2, 10].map(write_units_for);
+    assert_eq!(ten - one, 9 * (two - one));
 }
 
 #[test]
