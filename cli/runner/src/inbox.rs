@@ -75,6 +75,8 @@ impl Inbox {
 
 fn fetch(agent: &Agent, poll: &Poll) -> Result<Polled, Error> {
     let page = agent.client.poll(poll)?;
-    notices(&page.value).lines().for_each(|notice| agent.log("inbox", notice));
+    // The skipped message may well be the very one whose task is about to start.
+    let comfort = if page.value.skipped > 0 { " Tasks on issues still run." } else { "" };
+    (notices(&page.value) + comfort).lines().for_each(|notice| agent.log("inbox", notice));
     Ok(page.value)
 }
