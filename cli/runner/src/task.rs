@@ -113,7 +113,7 @@ impl Attempt<'_> {
         match checkout.save() {
             Ok(Saved { code, note, trouble }) => {
                 trouble.inspect(|it| self.agent.log("trouble", self.agent.secrets.mask(it)));
-                record.code = Some(code);
+                record.code = code;
                 if !record.last_words.is_empty() {
                     let note = self.agent.secrets.mask(&note);
                     record.last_words = render::join([record.last_words, note], "\n\n");

@@ -11,7 +11,8 @@ use super::{listed, merge, snapshot};
 /// Where a run's work has been put.
 #[derive(Debug)]
 pub(crate) struct Saved {
-    pub(crate) code: Code,
+    /// `None` if the branch has no work on it, so that nobody is sent to merge it.
+    pub(crate) code: Option<Code>,
     /// To follow the run's answer. It is empty if the branch has no work on it.
     pub(crate) note: String,
     /// Why the branch could not be pushed.
@@ -24,7 +25,7 @@ impl Checkout<'_> {
         let turn = self.repository.lock()?;
         if self.is_taken_over()? {
             let (branch, commit) = (self.worktree.place.branch(), self.tip()?);
-            let code = Code { branch, commit, remote: None };
+            let code = Some(Code { branch, commit, remote: None });
             return Ok(Saved { code, note: String::new(), trouble: None });
         }
         snapshot::commit_all(&self.verified()?, &authorship(&self.claimed.task))
@@ -58,7 +59,7 @@ impl Checkout<'_> {
             notes.extend((!paths.is_empty()).then(|| format!("{what} {}.", listed(&paths))));
         }
         Ok(Saved {
-            code,
+            code: has_work.then_some(code),
             note: notes.join(" "),
             trouble: trouble.map(|error| format!("{error:#}")),
         })

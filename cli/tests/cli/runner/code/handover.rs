@@ -128,3 +128,10 @@ fn work_that_is_out_of_reach_is_not_passed_over_in_silence() {
     let warning = format!("Not in your worktree: the latest of the work of \"{}\"", lead.name);
     assert!(project.briefing().contains(&warning), "{}", project.briefing());
 }
+
+#[test]
+fn a_run_that_changes_nothing_sends_nobody_to_its_branch() {
+    let project @ Project { lead, .. } = &Project::new();
+    project.run(lead, "echo It is right as it is.");
+    assert!(project.code(lead).is_null());
+}
