@@ -151,7 +151,7 @@ impl Found<'_> {
             let readings = site.readings(starts_a_name);
             let named: Vec<_> =
                 readings.filter_map(|(key, end)| Some((*names.get(&key)?, end))).collect();
-            let whole = named.iter().rfind(|&&(_, end)| !bare::is_scope(&self.body[end..span.end]));
+            let whole = named.iter().rfind(|&&(_, end)| !bare::is_scope(&self.body[end..]));
             match (mute, whole, named.last()) {
                 (None, Some(&(id, end)), _) => {
                     self.mentions.push(Mention { range: site.at..end, id, label: None })

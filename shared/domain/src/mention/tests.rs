@@ -216,6 +216,7 @@ fn addresses_scopes_and_escapes_wake_nobody() {
         "<me@web.example>",
         "@types/node",
         "@types/*",
+        "@types/*`glob`*",
         "node_modules/@types",
         "@web@social.example",
         "\\@web",
