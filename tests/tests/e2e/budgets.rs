@@ -202,6 +202,16 @@ fn a_late_report_that_the_next_claim_overtakes_leaves_that_run_its_reservation()
 }
 
 #[test]
+fn a_budget_that_comes_to_limit_tokens_counts_those_of_the_runs_under_way() {
+    let team @ Team { owner, lead, issue, .. } = &Team::new();
+    owner.patch("/agents/lead", json!({"daily_budget": {"runs": 5}}));
+    spend(lead, &team.start(lead, issue), "heartbeat", json!({"output_tokens": 600}));
+    owner.patch("/agents/lead", json!({"daily_budget": {"tokens": 500}}));
+    owner.open(Some("lead"));
+    assert!(team.sleeps(lead));
+}
+
+#[test]
 fn a_reassignment_strands_no_reservation_in_a_squads_budget() {
     let team @ Team { owner, worker, .. } = &Team::new();
     owner.patch("/squads/web", json!({"daily_budget": {"tokens": 1000}}));

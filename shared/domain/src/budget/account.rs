@@ -45,13 +45,15 @@ impl Account {
     }
 
     /// Starts over under a budget that has changed, but for the runs that are still under way.
+    /// Those have `reported` amounts that a budget of runs alone has not kept track of.
     pub fn under(
         self,
         terms: SetBudget,
         spent: Amount,
-        is_running: impl Fn(TaskId) -> bool,
+        reported: impl Fn(TaskId) -> Option<Amount>,
     ) -> Self {
-        let running = self.running.into_iter().filter(|run| is_running(run.task)).collect();
+        let renew = |run: Reservation| Some(Reservation { reported: reported(run.task)?, ..run });
+        let running = self.running.into_iter().filter_map(renew).collect();
         Self { running, ..Self::new(self.scope, terms, spent) }
     }
 

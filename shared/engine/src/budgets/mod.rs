@@ -74,8 +74,13 @@ async fn account(unit: &Unit, scope: Scope, terms: SetBudget) -> Result<Account>
     let stored = stored.unwrap_or_else(|| Account::new(scope, terms, Amount::default()));
     let spent = history::spent_in(unit, scope).await?.unwrap_or(stored.spent);
     let tasks = unit.get_all::<Task>(stored.running_tasks().collect()).await?;
-    Ok(stored
-        .under(terms, spent, |id| tasks.iter().any(|it| it.id == id && it.open_run().is_some())))
+    Ok(stored.under(terms, spent, |id| reported_by(tasks.iter().find(|task| task.id == id)?)))
+}
+
+/// What the task's open run has spent, and has not been charged yet.
+fn reported_by(task: &Task) -> Option<Amount> {
+    let run = task.open_run()?;
+    Some(Spend::of_run(None, run.facts.usage).amount().minus(run.charged.amount()))
 }
 
 /// What a report or a claim has come to.
@@ -91,8 +96,7 @@ pub struct Reserved {
 /// It ties the task to the squad that it works for, so that a reassignment cannot strand a
 /// reservation in that squad's account. The caller stages the task afterwards.
 pub async fn reserve(unit: &Unit, task: &mut Task) -> Result<Reserved> {
-    let Some(run) = task.open_run() else { return Ok(Reserved::default()) };
-    let reported = Spend::of_run(None, run.facts.usage).amount().minus(run.charged.amount());
+    let Some(reported) = reported_by(task) else { return Ok(Reserved::default()) };
     task.squad = task.working_for(&unit.require(task.thread).await?);
     let mut accounts = accounts(unit, task).await?;
     // A heartbeat changes nothing for a budget that counts only runs.
