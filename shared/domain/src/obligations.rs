@@ -154,6 +154,16 @@ impl Obligations {
         found
     }
 
+    /// Whether requests have come round to `agent` again, and nothing under way will wake it.
+    pub(crate) fn is_in_idle_circle(&self, agent: ActorId) -> bool {
+        let unseen = self.wakes.iter().filter(|wake| !wake.seen).map(|wake| wake.agent);
+        let asking = self.questions.iter().map(|question| question.asker);
+        let below = self.sub_issues.iter().map(|&(agent, _)| agent);
+        let is_awaited = |other| self.waiting_for(other).contains(&agent);
+        is_awaited(agent)
+            && !unseen.chain(asking).chain(below).any(|busy| busy == agent || is_awaited(busy))
+    }
+
     pub(crate) fn progress_for(&self, agent: ActorId) -> impl Iterator<Item = &OpenWake> {
         self.unseen(agent).filter(|wake| wake.kind == WakeKind::Progress)
     }

@@ -15,9 +15,15 @@ impl Plan {
             }
         }
         self.end_waits(context);
+        let idle = || "Nothing that you were waiting for is still under way.".to_owned();
         for agent in self.stranded_agents() {
-            let body = "Nothing that you were waiting for is still under way.".to_owned();
-            self.notify(context, body, &[agent]);
+            self.notify(context, idle(), &[agent]);
+        }
+        // One run is enough for a circle, since its end answers whoever else is in it.
+        for agent in self.thread.obligations.waiting_agents() {
+            if self.thread.obligations.is_in_idle_circle(agent) {
+                self.notify(context, idle(), &[agent]);
+            }
         }
         let owed = &mut self.thread.obligations;
         let has_task = |agent| owed.wakes.iter().any(|wake| wake.agent == agent && !wake.seen);

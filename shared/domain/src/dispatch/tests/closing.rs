@@ -62,3 +62,20 @@ fn reopening_restarts_nothing_and_closing_twice_says_nothing() {
     assert_eq!(closed.clone().closes().thread(), closed.thread());
     assert_eq!(check(closed.reopens(), []).progress(), Progress::Idle);
 }
+
+#[test]
+fn a_circle_of_requests_that_a_closing_has_left_with_no_run_is_woken() {
+    let start = on_squad_issue().run_of("lead").splits_off("second").ends_with("@ops review it");
+    let circle = start.run_of("rival").ends_with("@worker");
+    let circle = circle.run_of("worker").ends_with("@lead which form?");
+    let ended = circle
+        .on(2)
+        .run_of("second")
+        .ends_with("mine")
+        .run_of("lead")
+        .on(1)
+        .closes()
+        .on(2)
+        .ends_with("done");
+    assert_eq!(ended.wakes.last(), Some(&above(queued("lead"))));
+}
