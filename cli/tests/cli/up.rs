@@ -80,7 +80,7 @@ fn up_changes_nothing_for_a_team_that_it_cannot_run_and_names_a_member_that_is_l
     let write = |command: &str, member: &str| {
         let agents = format!("[agents.lead]\ncommand = '{command}'\n[agents.{member}]");
         let squad = format!("[squads.web]\nleader = 'lead'\nmembers = ['{member}']");
-        world.write("team.toml", &format!("{agents}\n{squad}"));
+        world.write("team.toml", format!("{agents}\n{squad}"));
     };
     write("no-such-program", "dev");
     squadpost(world.folder()).args(UP).run().exits(1).says("no-such-program");
