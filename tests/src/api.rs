@@ -1,10 +1,10 @@
 //! The whole API, which no single function knows.
 
+use axum::Router;
 use serde_json::{Value, json};
 use squadpost_forge::{Bridge, Credentials};
 use squadpost_web::App;
-use utoipa::PartialSchema;
-use utoipa_axum::router::OpenApiRouter;
+use utoipa::{OpenApi, PartialSchema, openapi};
 
 pub const FORGE_TOKEN: &str = "the-forges-token";
 
@@ -12,20 +12,26 @@ pub fn bridge() -> Bridge {
     Bridge::new(Credentials::new(Some(FORGE_TOKEN.to_owned()), None, None))
 }
 
-fn functions() -> [(&'static str, OpenApiRouter<App>); 7] {
+fn functions() -> [(&'static str, openapi::OpenApi); 7] {
     [
-        ("admin", squadpost_admin::routes()),
-        ("agents", squadpost_agents::routes()),
-        ("comments", squadpost_comments::routes()),
-        ("forge", squadpost_forge::routes(bridge())),
-        ("inbox", squadpost_inbox::routes()),
-        ("notify", squadpost_notify::routes(squadpost_notify::Reach::Local)),
-        ("tasks", squadpost_tasks::routes()),
+        ("admin", squadpost_admin::Api::openapi()),
+        ("agents", squadpost_agents::Api::openapi()),
+        ("comments", squadpost_comments::Api::openapi()),
+        ("forge", squadpost_forge::Api::openapi()),
+        ("inbox", squadpost_inbox::Api::openapi()),
+        ("notify", squadpost_notify::Api::openapi()),
+        ("tasks", squadpost_tasks::Api::openapi()),
     ]
 }
 
-pub fn routes() -> OpenApiRouter<App> {
-    functions().into_iter().fold(OpenApiRouter::new(), |all, (_, routes)| all.merge(routes))
+pub fn routes() -> Router<App> {
+    squadpost_admin::routes()
+        .merge(squadpost_agents::routes())
+        .merge(squadpost_comments::routes())
+        .merge(squadpost_forge::routes(bridge()))
+        .merge(squadpost_inbox::routes())
+        .merge(squadpost_notify::routes(squadpost_notify::Reach::Local))
+        .merge(squadpost_tasks::routes())
 }
 
 /// The OpenAPI document. Each operation is tagged with the function that serves it.
@@ -49,8 +55,8 @@ pub fn document() -> Value {
             "schemas": {"Problem": squadpost_wire::Problem::schema()},
         },
     });
-    for (function, routes) in functions() {
-        let part = serde_json::to_value(routes.into_openapi()).unwrap();
+    for (function, part) in functions() {
+        let part = serde_json::to_value(part).unwrap();
         for (name, schema) in part["components"]["schemas"].as_object().unwrap() {
             document["components"]["schemas"][name] = schema.clone();
         }

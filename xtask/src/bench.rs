@@ -106,8 +106,7 @@ fn programs(rows: &[Row]) -> Result<Vec<String>> {
 /// that a linker has just written starts more slowly, and writing a build back slows every sync.
 fn install(programs: &[String]) -> Result<PathBuf> {
     let mut build = cargo();
-    // The tests' own features include a clock that can be paused, which no release has.
-    build.args(["build", "--locked", "--release", "--workspace", "--exclude=squadpost-tests"]);
+    build.args(["build", "--locked", "--release", "--workspace"]);
     build.args(programs.iter().map(|name| format!("--bin={name}"))).run()?;
 
     let folder = project::target("bench/bin");

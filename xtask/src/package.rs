@@ -106,7 +106,7 @@ fn build_for_lambda(functions: &[String], architecture: Architecture, zips: &Pat
         })
         .arg("--lambda-dir")
         .arg(built.path())
-        .args(functions.iter().map(|name| format!("--package=squadpost-{name}")))
+        .arg("--package=squadpost-lambda")
         .run()?;
     for name in functions {
         let zip = built.path().join(format!("squadpost-{name}/bootstrap.zip"));

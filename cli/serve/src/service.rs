@@ -220,7 +220,7 @@ fn router(engine: Engine, codes: Codes, bridge: Bridge) -> Router {
         .merge(squadpost_inbox::routes())
         .merge(squadpost_notify::routes(squadpost_notify::Reach::Local))
         .merge(squadpost_tasks::routes())
-        .merge(codes.routes().into());
+        .merge(codes.routes());
     squadpost_web::service(App::new(engine, MAX_WAIT), routes)
 }
 

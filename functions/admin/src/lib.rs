@@ -6,20 +6,19 @@ mod settings;
 mod squads;
 mod tokens;
 
-use squadpost_web::App;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
-
-pub fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new()
-        .routes(routes!(actors::create_agent))
-        .routes(routes!(actors::update_agent))
-        .routes(routes!(actors::create_human))
-        .routes(routes!(actors::update_human))
-        .routes(routes!(squads::create_squad))
-        .routes(routes!(squads::update_squad, squads::remove_squad))
-        .routes(routes!(squads::add_member, squads::remove_member))
-        .routes(routes!(settings::update_settings))
-        .routes(routes!(tokens::issue_token, tokens::list_tokens))
-        .routes(routes!(tokens::revoke_token))
+squadpost_web::routes! {
+    pub fn routes:
+    actors::create_agent,
+    actors::update_agent,
+    actors::create_human,
+    actors::update_human,
+    squads::create_squad,
+    squads::update_squad,
+    squads::remove_squad,
+    squads::add_member,
+    squads::remove_member,
+    settings::update_settings,
+    tokens::issue_token,
+    tokens::list_tokens,
+    tokens::revoke_token,
 }

@@ -10,26 +10,28 @@ mod scope;
 mod service;
 mod why;
 
+use axum::Router;
 use squadpost_web::App;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
-pub fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new()
-        .routes(routes!(service::health))
-        .routes(routes!(service::openapi))
-        .routes(routes!(directory::me))
-        .routes(routes!(directory::lookup))
-        .routes(routes!(directory::get_settings))
-        .routes(routes!(scope::list_agents))
-        .routes(routes!(directory::get_agent))
-        .routes(routes!(directory::list_humans))
-        .routes(routes!(directory::get_human))
-        .routes(routes!(directory::list_squads))
-        .routes(routes!(directory::get_squad))
-        .routes(routes!(why::why))
-        .routes(routes!(grid::grid))
-        .routes(routes!(activity::list_activity))
-        .routes(routes!(markdown::parse_markdown))
-        .merge(console::routes().into())
+squadpost_web::routes! {
+    fn documented:
+    service::health,
+    service::openapi,
+    directory::me,
+    directory::lookup,
+    directory::get_settings,
+    scope::list_agents,
+    directory::get_agent,
+    directory::list_humans,
+    directory::get_human,
+    directory::list_squads,
+    directory::get_squad,
+    why::why,
+    grid::grid,
+    activity::list_activity,
+    markdown::parse_markdown,
+}
+
+pub fn routes() -> Router<App> {
+    documented().merge(console::routes())
 }

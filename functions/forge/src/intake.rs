@@ -273,7 +273,9 @@ impl Pass<'_> {
     async fn set_status(&self, thread: ThreadId, status: IssueStatus) -> Result<()> {
         Ok(self
             .engine
-            .change_thread(self.workspace, thread, |plan, context| plan.set_status(context, status))
+            .change_thread(self.workspace, thread, &|plan, context| {
+                plan.set_status(context, status)
+            })
             .await?)
     }
 }

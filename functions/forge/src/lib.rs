@@ -26,19 +26,21 @@ mod repositories;
 mod status;
 mod webhook;
 
-use axum::Extension;
+use axum::{Extension, Router};
 use squadpost_web::App;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 pub use self::credentials::Credentials;
 pub use self::poll::Bridge;
 
-pub fn routes(bridge: Bridge) -> OpenApiRouter<App> {
-    OpenApiRouter::new()
-        .routes(routes!(repositories::list_repositories, repositories::connect_repository))
-        .routes(routes!(repositories::disconnect_repository))
-        .routes(routes!(repositories::sync_repositories))
-        .routes(routes!(webhook::forge_webhook))
-        .layer(Extension(bridge))
+squadpost_web::routes! {
+    fn documented:
+    repositories::list_repositories,
+    repositories::connect_repository,
+    repositories::disconnect_repository,
+    repositories::sync_repositories,
+    webhook::forge_webhook,
+}
+
+pub fn routes(bridge: Bridge) -> Router<App> {
+    documented().layer(Extension(bridge))
 }

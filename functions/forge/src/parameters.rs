@@ -8,8 +8,8 @@ use std::time::SystemTime;
 
 use aws_sigv4::http_request::{SignableBody, SignableRequest, SigningSettings, sign};
 use aws_sigv4::sign::v4::SigningParams;
+use axum::BoxError;
 use serde_json::{Value, json};
-use squadpost_aws::FunctionError;
 use ureq::http::Request;
 
 use crate::{Credentials, http};
@@ -17,14 +17,14 @@ use crate::{Credentials, http};
 const HEADERS: [(&str, &str); 2] =
     [("content-type", "application/x-amz-json-1.1"), ("x-amz-target", "AmazonSSM.GetParameter")];
 
-pub(crate) async fn read(prefix: &str) -> Result<Credentials, FunctionError> {
+pub(crate) async fn read(prefix: &str) -> Result<Credentials, BoxError> {
     let get = |name| parameter(format!("{prefix}/{name}"));
     let values = tokio::try_join!(get("token"), get("webhook-secret"), get("api"))?;
     Ok(Credentials::from_parameters(prefix, values.into()))
 }
 
 /// Not `GetParameters`, which MiniStack allows only to a role that may read every parameter.
-async fn parameter(name: String) -> Result<Option<String>, FunctionError> {
+async fn parameter(name: String) -> Result<Option<String>, BoxError> {
     let request = signed(json!({ "Name": name, "WithDecryption": true }).to_string())?;
     let answer = http::send(request).await?;
     let body: Value = serde_json::from_slice(answer.body()).unwrap_or_default();
@@ -36,7 +36,7 @@ async fn parameter(name: String) -> Result<Option<String>, FunctionError> {
     }
 }
 
-fn signed(body: String) -> Result<Request<Option<String>>, FunctionError> {
+fn signed(body: String) -> Result<Request<Option<String>>, BoxError> {
     let region = env::var("AWS_REGION")?;
     let domain = if region.starts_with("cn-") { "amazonaws.com.cn" } else { "amazonaws.com" };
     let url =

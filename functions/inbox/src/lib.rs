@@ -5,16 +5,14 @@ mod poll;
 mod reader;
 mod seat;
 
-use squadpost_web::App;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
-
-pub fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new()
-        .routes(routes!(poll::poll))
-        .routes(routes!(poll::ack))
-        .routes(routes!(poll::mark_read))
-        .routes(routes!(poll::skip))
-        .routes(routes!(messages::history))
-        .routes(routes!(seat::get, seat::take, seat::leave))
+squadpost_web::routes! {
+    pub fn routes:
+    poll::poll,
+    poll::ack,
+    poll::mark_read,
+    poll::skip,
+    messages::history,
+    seat::get,
+    seat::take,
+    seat::leave,
 }

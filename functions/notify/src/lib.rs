@@ -13,4 +13,4 @@ mod sender;
 
 pub use self::forward::Forwarder;
 pub use self::reach::Reach;
-pub use self::routes::routes;
+pub use self::routes::{Api, routes};

@@ -1,5 +1,6 @@
 //! Adding, listing, testing, changing and removing endpoints.
 
+use axum::Router;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
@@ -13,19 +14,22 @@ use squadpost_web::{
     Admin, Answer, ApiError, App, Authenticated, Body, Created, Path, Query, created, paging,
 };
 use squadpost_wire as wire;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use crate::notification::Notification;
 use crate::reach::{self, Reach};
 use crate::{formats, forward, health};
 
-pub fn routes(reach: Reach) -> OpenApiRouter<App> {
-    OpenApiRouter::new()
-        .routes(routes!(add_endpoint, list_endpoints))
-        .routes(routes!(update_endpoint, remove_endpoint))
-        .routes(routes!(test_endpoint))
-        .layer(Extension(reach))
+squadpost_web::routes! {
+    fn documented:
+    self::add_endpoint,
+    self::list_endpoints,
+    self::update_endpoint,
+    self::remove_endpoint,
+    self::test_endpoint,
+}
+
+pub fn routes(reach: Reach) -> Router<App> {
+    documented().layer(Extension(reach))
 }
 
 /// Forward a human's inbox, from its next message on.

@@ -7,7 +7,7 @@ use tracing_subscriber::fmt::MakeWriter;
 use tracing_subscriber::registry::LookupSpan;
 
 /// The target of events that are metrics and no log lines.
-pub(crate) const METRICS: &str = "metrics";
+pub const METRICS: &str = "metrics";
 
 pub fn json_logs<S, W>(level: Level, out: W) -> impl Layer<S>
 where

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use squadpost_domain::{Issue, IssueRef, Thread, ThreadId, limits};
-use squadpost_store::Unit;
 use squadpost_store::records::ThreadList;
+use squadpost_store::{Unit, boxed};
 
 use crate::commit::stage_head;
 use crate::{Error, Result, threads};
@@ -13,6 +13,7 @@ use crate::{Error, Result, threads};
 const MOST_CHECKED: usize = 8;
 
 /// Stages the blockers' side of putting the issue `id` after `named`, and returns their ids.
+#[boxed]
 pub async fn stage(
     unit: &Unit,
     id: ThreadId,

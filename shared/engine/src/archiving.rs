@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use squadpost_domain::dispatch::{Context, Plan};
 use squadpost_domain::{ActorId, Reason, WorkspaceId};
+use squadpost_store::boxed;
 use squadpost_store::records::{Archiving, OwedIn};
 
 use crate::{Engine, Result, held_for, tasks};
@@ -11,6 +12,7 @@ use crate::{Engine, Result, held_for, tasks};
 impl Engine {
     /// Cancels its tasks and tells whoever waits for it. If this is cut short, the agent's
     /// [`Archiving`] has the sweeper do it again.
+    #[boxed]
     pub async fn finish_archiving(&self, workspace: WorkspaceId, agent: ActorId) -> Result<()> {
         let unit = self.unit(workspace);
         if unit.get::<Archiving>(agent).await?.is_none() {
@@ -33,7 +35,7 @@ impl Engine {
                         plan.resume();
                     }
                 };
-                self.change_thread(workspace, thread, abandon).await?;
+                self.change_thread(workspace, thread, &abandon).await?;
             }
         }
         unit.delete::<Archiving>(agent);

@@ -6,7 +6,7 @@ use squadpost_domain::dispatch::Author;
 use squadpost_domain::{Actor, ActorId, Party, Settings, Task, WorkspaceId};
 use squadpost_store::records::{self, Workspace};
 use squadpost_store::table::MAX_BATCH_KEYS;
-use squadpost_store::{Address, Record, Unit};
+use squadpost_store::{Address, Record, Unit, boxed};
 
 use crate::migrations::check_format;
 use crate::secret::{self, Token};
@@ -76,6 +76,7 @@ impl Caller {
 impl Engine {
     /// Checks the token, and reads `also` in the same round trip. Only one batch is read on the
     /// word of an unproven token; the rest of `also` is left for the use case to load.
+    #[boxed]
     pub async fn authenticate(
         &self,
         credential: &Credential,
@@ -124,6 +125,7 @@ impl Engine {
     }
 
     /// Whether a request with this token would be let in. Asking counts against no rate limit.
+    #[boxed]
     pub async fn is_alive(&self, credential: Credential) -> Result<bool> {
         let counted = Credential { counted: AtomicBool::new(true), ..credential };
         match self.authenticate(&counted, Vec::new()).await {

@@ -6,7 +6,7 @@ use squadpost_domain::dispatch::{Author, Context, Plan};
 use squadpost_domain::{ActorId, Comment, Reason, Thread, ThreadId, Verdict, Warning, WorkspaceId};
 use squadpost_store::queue::Ring;
 use squadpost_store::records::{HeldWakes, OutboxRow, OwedIn};
-use squadpost_store::{Signal, Unit};
+use squadpost_store::{Signal, Unit, boxed};
 
 use crate::push::Audience;
 use crate::{Engine, Identity, LoadedContext, Result, metrics, workspace};
@@ -16,6 +16,7 @@ const MOST_HINTS_DELETED: usize = 4;
 
 impl Engine {
     /// A ring that fails does not fail the commit: the sweeper makes it good.
+    #[boxed]
     pub async fn commit(&self, unit: &Unit) -> Result<()> {
         let (mut rings, mut audience) = (Vec::new(), Audience::default());
         for signal in unit.commit().await? {
@@ -35,11 +36,12 @@ impl Engine {
     }
 
     /// Has Squadpost itself change a thread.
+    #[boxed]
     pub async fn change_thread(
         &self,
         workspace: WorkspaceId,
         thread: ThreadId,
-        decide: impl Fn(&mut Plan, &Context<'_>),
+        decide: &(dyn Fn(&mut Plan, &Context<'_>) + Sync),
     ) -> Result<()> {
         self.retry(|| async {
             let unit = self.unit(workspace);
@@ -47,12 +49,13 @@ impl Engine {
             let identity = Identity::of(&unit, &workspace, Author::Squadpost);
             let mut loaded = LoadedContext::of(identity, Some(&thread), Vec::new()).await?;
             loaded.add_everybody_involved(&thread).await?;
-            self.commit_plan(&unit, &loaded.plan(&thread, &decide).await?).await
+            self.commit_plan(&unit, &loaded.plan(&thread, decide).await?).await
         })
         .await
     }
 
     /// Commits a plan, along with whatever else the unit has staged, and logs its decisions.
+    #[boxed]
     pub async fn commit_plan(&self, unit: &Unit, plan: &Plan) -> Result<()> {
         stage_plan(unit, plan);
         let delivery = self.deliver_at_once(unit, plan).await?;

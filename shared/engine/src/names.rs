@@ -2,7 +2,7 @@
 
 use squadpost_domain::{Actor, ActorId, Name, NameKey, Party, PartyKind, Ref, Squad, limits, text};
 use squadpost_store::records::NameEntry;
-use squadpost_store::{Address, Record, Unit};
+use squadpost_store::{Address, Record, Unit, boxed};
 
 use crate::{Error, Refusal, Result};
 
@@ -24,6 +24,7 @@ pub fn prefetch_keys(text: &str) -> Option<Address> {
     })
 }
 
+#[boxed]
 pub async fn resolve(unit: &Unit, text: &str) -> Result<Option<Party>> {
     let id = match Ref::parse(text) {
         Some(Ref::Id(id)) => Some(id),
@@ -37,6 +38,7 @@ pub async fn resolve(unit: &Unit, text: &str) -> Result<Option<Party>> {
 }
 
 /// Reads all that resolving `texts` needs in two round trips.
+#[boxed]
 pub async fn preload(unit: &Unit, texts: &[String]) -> Result<()> {
     let (mut ids, mut keys) = (Vec::new(), Vec::new());
     for parsed in texts.iter().filter_map(|text| Ref::parse(text)) {
@@ -50,6 +52,7 @@ pub async fn preload(unit: &Unit, texts: &[String]) -> Result<()> {
 }
 
 /// A party of one of `kinds`.
+#[boxed]
 pub async fn party(unit: &Unit, text: &str, kinds: &[PartyKind], place: Place) -> Result<Party> {
     let wanted = kinds.iter().map(|kind| kind.as_str()).collect::<Vec<_>>().join(" or ");
     let detail = match resolve(unit, text).await? {
@@ -76,6 +79,7 @@ pub const ANY_KIND: &[PartyKind] = &[PartyKind::Agent, PartyKind::Human, PartyKi
 pub const ACTOR_KINDS: &[PartyKind] = &[PartyKind::Agent, PartyKind::Human];
 
 /// `kinds` is [`ACTOR_KINDS`] or one of them.
+#[boxed]
 pub async fn actor(unit: &Unit, text: &str, kinds: &[PartyKind], place: Place) -> Result<Actor> {
     match party(unit, text, kinds, place).await? {
         Party::Actor(actor) => Ok(actor),
@@ -83,6 +87,7 @@ pub async fn actor(unit: &Unit, text: &str, kinds: &[PartyKind], place: Place) -
     }
 }
 
+#[boxed]
 pub async fn squad(unit: &Unit, text: &str, place: Place) -> Result<Squad> {
     match party(unit, text, &[PartyKind::Squad], place).await? {
         Party::Squad(squad) => Ok(squad),
@@ -90,6 +95,7 @@ pub async fn squad(unit: &Unit, text: &str, place: Place) -> Result<Squad> {
     }
 }
 
+#[boxed]
 pub async fn nearest(unit: &Unit, typed: &str, kinds: &[PartyKind]) -> Result<Vec<Name>> {
     Ok(nearest_to_each(unit, &[typed.to_owned()], kinds).await?.pop().unwrap_or_default())
 }
@@ -142,6 +148,7 @@ pub fn quoted(text: &str) -> String {
 }
 
 /// The actor that a request's `field` names, or the roster of that squad.
+#[boxed]
 pub async fn actors_of(
     unit: &Unit,
     field: &'static str,

@@ -3,8 +3,8 @@
 //! Both calls stage their write for the caller's commit, and stage none if nothing has changed.
 
 use squadpost_domain::{ActorId, text};
-use squadpost_store::Unit;
 use squadpost_store::records::Outage;
+use squadpost_store::{Unit, boxed};
 
 use crate::Result;
 
@@ -12,6 +12,7 @@ const DETAIL_BYTES: usize = 2_000;
 
 /// Puts `detail` on the attention list of `humans`, or with none on every admin's, in place of
 /// what `key` has there. It must hold no secret.
+#[boxed]
 pub async fn report(unit: &Unit, key: &str, humans: &[ActorId], detail: &str) -> Result<()> {
     let known = unit.get::<Outage>(key.to_owned()).await?;
     let outage = Outage {
@@ -26,6 +27,7 @@ pub async fn report(unit: &Unit, key: &str, humans: &[ActorId], detail: &str) ->
     Ok(())
 }
 
+#[boxed]
 pub async fn clear(unit: &Unit, key: &str) -> Result<()> {
     if unit.get::<Outage>(key.to_owned()).await?.is_some() {
         unit.delete::<Outage>(key.to_owned());

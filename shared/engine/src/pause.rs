@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use squadpost_domain::dispatch::{Context, Judge, Plan};
+use squadpost_domain::dispatch::Judge;
 use squadpost_domain::{
     ActorId, Directory, Party, PartyId, Reason, Settings, ThreadId, Verdict, WorkspaceId,
 };
 use squadpost_store::records::{HeldFor, HeldWakes, Resuming, Workspace};
 use squadpost_store::table::TableError;
-use squadpost_store::{Record, Unit};
+use squadpost_store::{Record, Unit, boxed};
 use tokio::time::timeout;
 
 use crate::push::Audience;
@@ -48,6 +48,7 @@ pub fn stage_resume(unit: &Unit, agent: Option<ActorId>) {
 }
 
 /// The comments with a wake that is held for one of `targets`, or for anybody, thread by thread.
+#[boxed]
 pub async fn held_for(unit: &Unit, targets: Option<&[ActorId]>) -> Result<Vec<HeldWakes>> {
     /// Each has a list of its own to be read.
     const MOST_TARGETS: usize = 25;
@@ -68,6 +69,7 @@ pub async fn held_for(unit: &Unit, targets: Option<&[ActorId]>) -> Result<Vec<He
 
 impl Engine {
     /// To be called once a pause has been lifted. What this misses, the sweeper finds.
+    #[boxed]
     pub async fn resume(&self, workspace: WorkspaceId, agent: Option<ActorId>) {
         self.tell(workspace, Audience { held_back: true, ..Audience::default() });
         if let Err(error) = self.release_resumed(workspace, agent).await {
@@ -75,6 +77,7 @@ impl Engine {
         }
     }
 
+    #[boxed]
     pub async fn release_resumed(
         &self,
         workspace: WorkspaceId,
@@ -105,6 +108,7 @@ impl Engine {
     }
 
     /// Checks that the pause which holds a comment's wakes still stands.
+    #[boxed]
     pub async fn review_hold(
         &self,
         workspace: WorkspaceId,
@@ -124,8 +128,7 @@ impl Engine {
     /// It delivers too. Rings alone would pile up ahead of fresh wakes, and the next sweep would
     /// find the same wakes still held.
     async fn release_thread(&self, workspace: WorkspaceId, thread: ThreadId) -> Result<()> {
-        self.change_thread(workspace, thread, |plan: &mut Plan, _: &Context<'_>| plan.resume())
-            .await?;
+        self.change_thread(workspace, thread, &|plan, _| plan.resume()).await?;
         let _left_to_its_ring = timeout(DRAIN_SPAN, self.drain_now(workspace, thread)).await;
         Ok(())
     }

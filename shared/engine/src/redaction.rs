@@ -4,6 +4,7 @@ use squadpost_domain::dispatch::Plan;
 use squadpost_domain::log::{Log, LogPage};
 use squadpost_domain::run::Closed;
 use squadpost_domain::{Actor, Comment, CommentKind, Task, TaskId, Thread, ThreadId, WorkspaceId};
+use squadpost_store::boxed;
 use squadpost_store::records::{RunRecord, comments};
 
 use crate::{Engine, Result};
@@ -13,6 +14,7 @@ const PAGES_AT_ONCE: usize = 64;
 impl Engine {
     /// Redacts a comment, and with it the one that it repeats and all that repeat that. Asking
     /// again finishes a redaction that was cut short.
+    #[boxed]
     pub async fn redact(
         &self,
         workspace: WorkspaceId,

@@ -4,7 +4,7 @@
 use squadpost_domain::dispatch::Plan;
 use squadpost_domain::schedule::{Schedule, Tick};
 use squadpost_domain::{Party, Progress, ScheduleId, Thread, ThreadId, TickOutcome, WorkspaceId};
-use squadpost_store::Unit;
+use squadpost_store::{Unit, boxed};
 use squadpost_wire as wire;
 
 use crate::post::Post;
@@ -16,6 +16,7 @@ pub fn outage_key(id: ScheduleId) -> String {
 
 impl Engine {
     /// Fires the schedule if it is due.
+    #[boxed]
     pub async fn review_schedule(&self, workspace: WorkspaceId, id: ScheduleId) -> Result<()> {
         self.fire(workspace, id, |schedule, unit| {
             // A time zone can leave the database. The schedule then ends, and says why.
@@ -28,6 +29,7 @@ impl Engine {
     }
 
     /// An extra tick, now. `None` if there is no such schedule.
+    #[boxed]
     pub async fn run_schedule(
         &self,
         workspace: WorkspaceId,

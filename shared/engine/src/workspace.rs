@@ -4,7 +4,7 @@ use std::fmt;
 
 use squadpost_domain::{Actor, ActorKind, Name, Party, Settings, WorkspaceId};
 use squadpost_store::records::{NameEntry, Root, Workspace};
-use squadpost_store::{FORMAT, Unit};
+use squadpost_store::{FORMAT, Unit, boxed};
 
 use crate::secret::Token;
 use crate::{Engine, Error, Result, migrations};
@@ -23,6 +23,7 @@ impl fmt::Debug for NewWorkspace {
 impl Engine {
     /// Gives an empty table its workspace and owner. `None` if it has them already, in which case
     /// they are brought to the current format.
+    #[boxed]
     pub async fn bootstrap(&self) -> Result<Option<NewWorkspace>> {
         self.retry(|| async {
             if let Some(id) = self.first_workspace().await? {
@@ -41,11 +42,13 @@ impl Engine {
     }
 
     /// The workspace that [`bootstrap`](Self::bootstrap) made.
+    #[boxed]
     pub async fn first_workspace(&self) -> Result<Option<WorkspaceId>> {
         Ok(self.unit(Root::HOME).get::<Root>(()).await?.map(|root| root.workspace))
     }
 
     /// A workspace that shares nothing with any other but the table.
+    #[boxed]
     pub async fn create_workspace(&self) -> Result<NewWorkspace> {
         let (unit, made) = self.stage_workspace();
         unit.commit().await?;
@@ -72,6 +75,7 @@ impl Engine {
     }
 
     /// For an operator who has lost the owner's token. The others stay valid.
+    #[boxed]
     pub async fn issue_owner_token(&self) -> Result<String> {
         let missing =
             || Error::not_found("The table has no workspace yet. Run `squadpost bootstrap` first.");

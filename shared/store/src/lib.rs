@@ -2,6 +2,7 @@
 
 mod host;
 pub mod queue;
+#[macro_use]
 mod record;
 pub mod records;
 mod retry;
@@ -11,8 +12,9 @@ pub mod table;
 mod unit;
 
 pub use host::{Host, SystemHost};
-pub use record::{Address, IndexEntry, Listing, Record, Signal};
+pub use record::{Address, IndexEntry, Json, Listing, Record, Signal};
 pub use retry::{Retries, under_one_deadline};
+pub use squadpost_boxed::boxed;
 pub use store::Store;
 pub use unit::Unit;
 

@@ -3,8 +3,6 @@
 use std::borrow::Cow;
 use std::marker::PhantomData;
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use squadpost_domain::{ActorId, ThreadId, Timestamp, WorkspaceId};
 use uuid::Uuid;
 use uuid::fmt::Hyphenated;
@@ -12,7 +10,28 @@ use uuid::fmt::Hyphenated;
 use crate::records::DueWork;
 use crate::table::{Key, MAX_SORT_KEY_BYTES, Range};
 
-pub trait Record: Serialize + DeserializeOwned {
+/// Plain functions in place of serde's generic ones, which every crate that calls them compiles anew.
+pub trait Json: Sized {
+    fn to_json(&self) -> String;
+
+    fn from_json(json: &str) -> serde_json::Result<Self>;
+}
+
+macro_rules! stored_as_json {
+    ($($record:ty),+) => {$(
+        impl $crate::record::Json for $record {
+            fn to_json(&self) -> String {
+                serde_json::to_string(self).expect("records have only string keys")
+            }
+
+            fn from_json(json: &str) -> serde_json::Result<Self> {
+                serde_json::from_str(json)
+            }
+        }
+    )+};
+}
+
+pub trait Record: Json {
     type Id;
 
     fn at(id: Self::Id) -> Address;
@@ -54,12 +73,8 @@ pub struct IndexEntry {
 
 impl IndexEntry {
     pub(crate) fn of<R: Record>(entry: &R) -> Self {
-        Self { address: R::at(entry.id()), data: encode(entry) }
+        Self { address: R::at(entry.id()), data: entry.to_json() }
     }
-}
-
-pub(crate) fn encode(record: &impl Record) -> String {
-    serde_json::to_string(record).expect("records have only string keys")
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -9,7 +9,7 @@ use squadpost_domain::{Timestamp, WorkspaceId};
 use uuid::{Builder, Uuid};
 
 use crate::table::{Due, Item, Key, MAX_BATCH_KEYS, Range, Slice, Table, TableError, Write};
-use crate::{Host, Retries, Unit};
+use crate::{Host, Retries, Unit, boxed};
 
 /// About half a second of trying, each.
 const RETRIES_AFTER_FAULTS: usize = 6;
@@ -66,6 +66,7 @@ impl Store {
         self.read(|| self.table.due(shard, until, after, limit)).await
     }
 
+    #[boxed]
     pub(crate) async fn query(&self, range: &Range) -> Result<Slice, TableError> {
         self.read(|| self.table.query(range)).await
     }

@@ -5,10 +5,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use squadpost_domain::{Directory, Party, PartyId, Timestamp, WorkspaceId};
 
-use crate::record::encode;
 use crate::records::DueWork;
 use crate::table::{Expect, Item, Key, MAX_WRITES, TableError, Version, Write};
-use crate::{Address, IndexEntry, Listing, Record, Signal, Store};
+use crate::{Address, IndexEntry, Listing, Record, Signal, Store, boxed};
 
 /// Remembers what it reads, so that nothing is fetched twice and a use case can batch its reads.
 ///
@@ -76,6 +75,7 @@ impl Unit {
             .await
     }
 
+    #[boxed]
     async fn load_keys(&self, mut keys: Vec<Key>) -> Result<(), TableError> {
         {
             let state = self.state();
@@ -196,7 +196,7 @@ impl Unit {
         let item = Item {
             key,
             version: Version(0),
-            data: encode(record),
+            data: record.to_json(),
             text: record.text().map(str::to_owned),
             due,
             expires: record.expires(),
@@ -277,6 +277,7 @@ impl Unit {
     }
 
     /// Writes all that is staged, or nothing. Returns who must hear of it.
+    #[boxed]
     pub async fn commit(&self) -> Result<BTreeSet<Signal>, TableError> {
         let (writes, signals) = self.take_writes();
         if !writes.is_empty() {
@@ -349,7 +350,7 @@ fn decode<R: Record>(item: &Item) -> Result<R, TableError> {
             error.column()
         ))
     };
-    let mut record: R = serde_json::from_str(&item.data).map_err(unreadable)?;
+    let mut record = R::from_json(&item.data).map_err(unreadable)?;
     if let Some(text) = &item.text {
         record.set_text(text.clone());
     }

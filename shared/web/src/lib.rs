@@ -4,6 +4,7 @@ mod extract;
 pub mod inbox_cursor;
 pub mod paging;
 mod problem;
+mod routes;
 mod unchanged;
 
 use std::time::Duration;
@@ -13,13 +14,15 @@ use axum::extract::{Request, State};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::{from_fn, map_response, map_response_with_state};
 use axum::response::Response;
+#[doc(hidden)]
+pub use pastey::paste;
 use squadpost_domain::limits;
 pub use squadpost_engine::validate;
 use squadpost_engine::{Credential, Engine, Error, names};
-use utoipa_axum::router::OpenApiRouter;
 
 pub use self::extract::{Admin, Authenticated, Bearer, Body, IdempotencyKey, Path, Query};
 pub use self::problem::{Answer, ApiError, Created, created};
+pub use self::routes::add_route;
 
 /// The state of every router.
 #[derive(Clone, Debug)]
@@ -46,8 +49,8 @@ impl App {
 }
 
 /// Makes `routes` a service whose every refusal is a problem document.
-pub fn service(app: App, routes: OpenApiRouter<App>) -> Router {
-    Router::from(routes)
+pub fn service(app: App, routes: Router<App>) -> Router {
+    routes
         .fallback(no_route)
         .method_not_allowed_fallback(wrong_method)
         .layer(from_fn(unchanged::answer_if_changed))

@@ -3,8 +3,8 @@
 use futures_util::future::try_join_all;
 use squadpost_domain::budget::{Amount, Day, Scope, Spend};
 use squadpost_domain::{ActorId, Task, Thread};
-use squadpost_store::Unit;
 use squadpost_store::records::{SpendKey, SpendList, SpendRow};
+use squadpost_store::{Unit, boxed};
 
 use crate::Result;
 
@@ -30,6 +30,7 @@ pub(super) async fn add(
 }
 
 /// With those of its sub-issues.
+#[boxed]
 pub async fn rows_of_issue(unit: &Unit, issue: &Thread, since: Day) -> Result<Vec<SpendRow>> {
     let topmost = issue.with_ancestors().pop().unwrap_or(issue.id);
     let mut rows = unit.list_up_to(SpendList::Under(topmost).since(since), usize::MAX).await?;
@@ -37,12 +38,14 @@ pub async fn rows_of_issue(unit: &Unit, issue: &Thread, since: Day) -> Result<Ve
     Ok(rows)
 }
 
+#[boxed]
 pub async fn rows_of_agent(unit: &Unit, agent: ActorId, since: Day) -> Result<Vec<SpendRow>> {
     let mut rows = unit.list_up_to(SpendList::of_agent(agent).since(since), usize::MAX).await?;
     rows.retain(|row| row.key.agent == agent);
     Ok(rows)
 }
 
+#[boxed]
 pub async fn rows_of_workspace(unit: &Unit, since: Day) -> Result<Vec<SpendRow>> {
     let read = |shard| unit.list_up_to(SpendList::Shard(shard).since(since), usize::MAX);
     Ok(try_join_all((0..SpendList::SHARDS).map(read)).await?.concat())

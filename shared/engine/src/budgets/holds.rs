@@ -5,7 +5,7 @@ use squadpost_domain::budget::{Account, Scope, Shortage};
 use squadpost_domain::dispatch::{Author, Context, Plan};
 use squadpost_domain::{ActorId, Task, TaskId, Thread, WorkspaceId};
 use squadpost_store::records::BudgetHold;
-use squadpost_store::{Signal, Unit};
+use squadpost_store::{Signal, Unit, boxed};
 
 use super::{account, accounts_ahead, terms};
 use crate::view::budgets as words;
@@ -13,6 +13,7 @@ use crate::{Caller, Engine, Identity, LoadedContext, Refusal, Result, workspace}
 
 /// The account of a hold, unless the budget has been changed or its day has ended since, or none of
 /// the tasks that it held is open.
+#[boxed]
 pub async fn holding_account(unit: &Unit, hold: &BudgetHold) -> Result<Option<Account>> {
     let terms = terms(unit, &workspace::load(unit).await?.settings, hold.scope).await?;
     let is_over = hold.scope.ends_at().is_some_and(|end| end <= unit.now());
@@ -36,6 +37,7 @@ async fn hold_named(unit: &Unit, name: &str) -> Result<Option<(BudgetHold, Accou
 }
 
 /// For the claim of a task in a thread whose work a budget has held.
+#[boxed]
 pub async fn stage_end_of_hold(unit: &Unit, thread: &Thread) -> Result<()> {
     let workspace = workspace::load(unit).await?;
     let mut loaded = LoadedContext::of(
@@ -57,6 +59,7 @@ fn end_hold(plan: &mut Plan, _: &Context<'_>) {
 impl Engine {
     /// Tells the responsible human, once, that a budget holds the task, or else that one of its
     /// budgets is four fifths used. If this fails, the next claim, report or review does it.
+    #[boxed]
     pub async fn tell_of_budgets(&self, workspace: WorkspaceId, task: TaskId) {
         if let Err(error) = self.retry(|| self.tell_once(workspace, task)).await {
             tracing::warn!(%error, task_id = %task, "news of a budget is left for later");
@@ -116,6 +119,7 @@ impl Engine {
     }
 
     /// Lets as much again be spent, or has the work that the budget holds cancelled.
+    #[boxed]
     pub async fn release_budget(&self, caller: &Caller, name: &str, discard: bool) -> Result<()> {
         caller.require_human("release what a budget holds")?;
         let attempt = || async {
@@ -142,7 +146,7 @@ impl Engine {
         })?;
         // The release is stored, and claims and reviews do whatever this leaves undone.
         let workspace = caller.unit.workspace();
-        let _ = self.change_thread(workspace, hold.thread, end_hold).await;
+        let _ = self.change_thread(workspace, hold.thread, &end_hold).await;
         for &task in hold.tasks.iter().filter(|_| discard) {
             let _ = self.review_task_now(workspace, task).await;
         }

@@ -9,7 +9,7 @@ mod holds;
 use squadpost_domain::budget::{Account, Amount, Budget, Day, Scope, SetBudget, Spend};
 use squadpost_domain::{Settings, Task, Thread};
 use squadpost_store::records::SpendList;
-use squadpost_store::{Address, Record, Signal, Unit};
+use squadpost_store::{Address, Record, Signal, Unit, boxed};
 
 pub use self::history::{rows_of_agent, rows_of_issue, rows_of_workspace};
 pub use self::holds::{holding_account, stage_end_of_hold};
@@ -95,6 +95,7 @@ pub struct Reserved {
 ///
 /// It ties the task to the squad that it works for, so that a reassignment cannot strand a
 /// reservation in that squad's account. The caller stages the task afterwards.
+#[boxed]
 pub async fn reserve(unit: &Unit, task: &mut Task) -> Result<Reserved> {
     let Some(reported) = reported_by(task) else { return Ok(Reserved::default()) };
     task.squad = task.working_for(&unit.require(task.thread).await?);
@@ -117,6 +118,7 @@ pub async fn reserve(unit: &Unit, task: &mut Task) -> Result<Reserved> {
 
 /// Stages that a run of `task` which has ended spent `total`, of which `charged` is known already.
 /// The task's reservation is freed, unless that is a later run's.
+#[boxed]
 pub async fn charge(unit: &Unit, task: &Task, charged: Spend, total: Spend) -> Result<()> {
     // First, since a new account starts from the history.
     for mut account in accounts(unit, task).await? {
@@ -141,6 +143,7 @@ pub async fn charge(unit: &Unit, task: &Task, charged: Spend, total: Spend) -> R
 }
 
 /// For after a charge has been committed, which has read all that this needs.
+#[boxed]
 pub async fn need_warning(unit: &Unit, task: &Task) -> bool {
     accounts(unit, task).await.is_ok_and(|accounts| accounts.iter().any(Account::needs_warning))
 }

@@ -14,7 +14,7 @@ use squadpost_domain::{
 };
 use squadpost_store::records::{RunningTasks, Workspace};
 use squadpost_store::table::TableError;
-use squadpost_store::{Address, Record, Unit};
+use squadpost_store::{Address, Record, Unit, boxed};
 
 use crate::{Refusal, Result};
 
@@ -61,6 +61,7 @@ impl<'a> LoadedContext<'a> {
     }
 
     /// For a decision in `thread` that concerns `parties`, or their leaders if they are squads.
+    #[boxed]
     pub async fn of(
         identity: Identity<'a>,
         thread: Option<&Thread>,
@@ -121,6 +122,7 @@ impl<'a> LoadedContext<'a> {
     }
 
     /// Also loads what explaining a decision names.
+    #[boxed]
     pub async fn explaining(
         identity: Identity<'a>,
         thread: Option<&Thread>,
@@ -175,6 +177,7 @@ impl<'a> LoadedContext<'a> {
 
     /// Loads everybody who owes or waits for anything in the thread or above it, and the humans
     /// who might be told of something.
+    #[boxed]
     pub async fn add_everybody_involved(&mut self, thread: &Thread) -> Result<()> {
         let in_thread = |thread: &Thread| -> Vec<_> {
             let waiters = thread.waits.iter().map(|wait| wait.waiter);

@@ -14,10 +14,10 @@ mod release;
 mod withdraw;
 
 use squadpost_domain::{OutboxCommand, Thread, ThreadId, WorkspaceId};
-use squadpost_store::Record;
 use squadpost_store::queue::Ring;
 use squadpost_store::records::{Format, OutboxRow};
 use squadpost_store::table::TableError;
+use squadpost_store::{Record, boxed};
 use uuid::Uuid;
 
 use self::batch::{Batch, Terms};
@@ -28,6 +28,7 @@ const WAKES_AT_ONCE: usize = 12;
 
 impl Engine {
     /// Returns once every command that was in the outbox has been carried out.
+    #[boxed]
     pub async fn drain(&self, ring: Ring) -> Result<()> {
         // Not the thread's own lock, which is for those who post to it.
         let _lock = self.lock(Uuid::from_u128(!ring.thread.0.as_u128())).await;
@@ -46,6 +47,7 @@ impl Engine {
 
     /// For a request whose caller expects to see its commands carried out when it is answered. If
     /// that fails, the ring that the commit sent still stands.
+    #[boxed]
     pub async fn drain_now(&self, workspace: WorkspaceId, thread: ThreadId) {
         if let Err(error) = self.drain(Ring { workspace, thread }).await {
             tracing::warn!(%error, thread_id = %thread, "the outbox is left to delivery");

@@ -8,7 +8,7 @@ mod format_2;
 use futures_util::future::BoxFuture;
 use squadpost_domain::WorkspaceId;
 use squadpost_store::records::{Format, Workspace};
-use squadpost_store::{FORMAT, Unit};
+use squadpost_store::{FORMAT, Unit, boxed};
 
 use crate::{Engine, Refusal, Result};
 
@@ -62,11 +62,13 @@ async fn pending(unit: &Unit) -> Result<Vec<&'static Migration>> {
 }
 
 impl Engine {
+    #[boxed]
     pub async fn needs_migration(&self, workspace: WorkspaceId) -> Result<bool> {
         Ok(!pending(&self.unit(workspace)).await?.is_empty())
     }
 
     /// Runs the migrations that have not run to their end, and returns their names.
+    #[boxed]
     pub async fn migrate(&self, workspace: WorkspaceId) -> Result<Vec<&'static str>> {
         let pending = pending(&self.unit(workspace)).await?;
         if !pending.is_empty() {

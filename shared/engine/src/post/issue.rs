@@ -5,7 +5,7 @@ use squadpost_domain::dispatch::{Context, Plan, inherited_gate};
 use squadpost_domain::mention::Found;
 use squadpost_domain::{CommentKind, Issue, IssueRef, Party, Subject, Thread, ThreadId, limits};
 use squadpost_store::records::{IssueCounter, RunningTasks};
-use squadpost_store::{Address, Record, Unit};
+use squadpost_store::{Address, Record, Unit, boxed};
 use squadpost_wire as wire;
 
 use crate::compose::Composer;
@@ -86,6 +86,7 @@ pub fn title(text: &str) -> Result<String> {
     validate::line("title", text, limits::TITLE_CHARS)
 }
 
+#[boxed]
 pub async fn assignee(unit: &Unit, text: Option<&str>) -> Result<Option<Party>> {
     let Some(text) = text else { return Ok(None) };
     names::party(unit, text, names::ANY_KIND, Place::Field("assignee")).await.map(Some)

@@ -6,7 +6,7 @@ use squadpost_domain::{
     ActorId, Block, CommentKind, PartyId, PartyKind, Subject, Thread, ThreadId, Verdict,
 };
 use squadpost_store::records::NameEntry;
-use squadpost_store::{Address, Unit};
+use squadpost_store::{Address, Unit, boxed};
 use squadpost_wire as wire;
 
 use super::recipients::{Direct, own_squad, squads_of};
@@ -80,6 +80,7 @@ pub(super) async fn plan(
 }
 
 /// The thread that a direct message between the two would go to, whether or not it exists.
+#[boxed]
 pub async fn conversation(unit: &Unit, from: ActorId, to: ActorId) -> Result<Thread> {
     let subject = Direct::subject_among(&squads_of(unit, from).await?, from, to);
     let id = thread_id(&subject);
@@ -88,6 +89,7 @@ pub async fn conversation(unit: &Unit, from: ActorId, to: ActorId) -> Result<Thr
 
 /// The threads in which `actor` may have talked with each of `parties`: a squad's channel, or a
 /// direct conversation, of which there can be one for each squad of the actor's and one for none.
+#[boxed]
 pub async fn possible_conversations(
     unit: &Unit,
     actor: ActorId,

@@ -11,7 +11,7 @@ use squadpost_domain::dispatch::{Author, Plan};
 use squadpost_domain::{
     Actor, ActorId, Directory, Issue, IssueRef, Progress, Thread, WorkspaceId, limits,
 };
-use squadpost_store::{Address, Unit};
+use squadpost_store::{Address, Unit, boxed};
 use squadpost_wire as wire;
 
 pub use self::issue::{assignee, title};
@@ -99,6 +99,7 @@ impl Content<'_> {
 }
 
 impl Engine {
+    #[boxed]
     pub async fn post(&self, sender: Sender<'_>, mut post: Post<'_>) -> Result<Posted> {
         if let Content::Comment(named @ IssueRef::Number(_), _) = &mut post.content {
             let acting = self.sign_in(sender, Vec::new()).await?;
@@ -184,6 +185,7 @@ impl Engine {
 
     /// Commits a plan unless it is a preview, and meanwhile reads the names for its receipts. A
     /// name that cannot be read is shown as its id: a request that has been stored must not fail.
+    #[boxed]
     pub async fn commit_and_name(
         &self,
         unit: &Unit,

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use squadpost_domain::ActorId;
-use squadpost_store::Unit;
 use squadpost_store::records::{Connection, ConnectionOwner, Root};
+use squadpost_store::{Unit, boxed};
 
 use crate::{Credential, Engine, Error, Refusal, Result};
 
@@ -15,6 +15,7 @@ const MOST_CONNECTIONS: usize = 32;
 
 impl Engine {
     /// Admits the socket `id`, which is opening.
+    #[boxed]
     pub async fn connect(&self, credential: &Credential, id: &str) -> Result<()> {
         let caller = self.authenticate(credential, Vec::new()).await?;
         if caller.token.task.is_some() {
@@ -39,6 +40,7 @@ impl Engine {
 
     /// Forgets the socket `id`, which has closed. The gateway does not promise to tell, so a push
     /// forgets those that it finds gone, and the rest expire.
+    #[boxed]
     pub async fn disconnect(&self, id: &str) -> Result<()> {
         let home = self.unit(Root::HOME);
         let Some(owner) = home.get::<ConnectionOwner>(id.to_owned()).await? else { return Ok(()) };

@@ -11,7 +11,7 @@ use futures_util::{StreamExt, stream};
 use squadpost_domain::{ActorId, Party, WorkspaceId};
 use squadpost_store::records::{Connection, HeldBack, Token};
 use squadpost_store::sockets::{SocketError, Sockets};
-use squadpost_store::{Record, Unit};
+use squadpost_store::{Record, Unit, boxed};
 use tokio::task::JoinSet;
 
 use crate::{Engine, Result};
@@ -57,6 +57,7 @@ impl Engine {
 
     /// Waits for the pushes that are under way, for [`PATIENCE`] at most. A function must call
     /// this before it answers, since Lambda then freezes it.
+    #[boxed]
     pub async fn finish_pushes(&self) {
         let Some(pusher) = &self.pusher else { return };
         let mut under_way = std::mem::take(&mut *pusher.under_way());
@@ -65,6 +66,7 @@ impl Engine {
 
     /// Stages that the agent is to hear of whatever may free any agent's task, and says whether
     /// that is new. If so it must look once more, as the task may have been freed meanwhile.
+    #[boxed]
     pub async fn note_held_back(&self, unit: &Unit, agent: ActorId) -> Result<bool> {
         if self.pusher.is_none() {
             return Ok(false);

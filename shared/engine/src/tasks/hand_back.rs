@@ -3,6 +3,7 @@
 use squadpost_domain::dispatch::{Context, Plan};
 use squadpost_domain::readiness::Park;
 use squadpost_domain::{Limit, Task, Thread, Timestamp};
+use squadpost_store::boxed;
 
 use super::{TaskChange, actor, stage_task};
 use crate::{Engine, Identity, LoadedContext, Result};
@@ -10,6 +11,7 @@ use crate::{Engine, Identity, LoadedContext, Result};
 impl Engine {
     /// Commits a task that has been handed back because its agent's provider refuses it, and keeps
     /// all work from that account for now. A human is told once, until a run completes again.
+    #[boxed]
     pub async fn park(
         &self,
         identity: Identity<'_>,
@@ -56,6 +58,7 @@ impl Engine {
     }
 
     /// Commits a task that its runner has handed back once too often, and tells a human.
+    #[boxed]
     pub async fn tell_of_trouble(
         &self,
         identity: Identity<'_>,

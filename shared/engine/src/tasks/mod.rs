@@ -14,7 +14,7 @@ use squadpost_domain::{
 };
 use squadpost_store::records::{Queued, RunRecord, RunningTasks};
 use squadpost_store::table::TableError;
-use squadpost_store::{Record, Unit};
+use squadpost_store::{Record, Unit, boxed};
 
 pub use self::readiness::{Assessment, Assessor};
 use crate::{Engine, Result, budgets};
@@ -33,6 +33,7 @@ pub struct TaskChange<'a> {
 
 impl Engine {
     /// Commits `task`. If it has ended, the comment that says so is in the same transaction.
+    #[boxed]
     pub async fn commit_task(
         &self,
         unit: &Unit,
@@ -64,6 +65,7 @@ impl Engine {
 ///
 /// A task that is to be retried goes back to the queue. If a newer one waits there, it stays
 /// `running` between its attempts instead, so the newer one's comments keep attempts of their own.
+#[boxed]
 pub async fn stage_task(unit: &Unit, task: &mut Task, last_words: Option<&str>) -> Result<()> {
     let (agent, place) = (task.agent, (task.agent, task.thread));
     unit.load(vec![RunningTasks::at(agent), Queued::at(place)]).await?;
@@ -126,6 +128,7 @@ fn record_run(unit: &Unit, task: &mut Task, last_words: Option<&str>) -> Option<
 }
 
 /// In the order of their ids.
+#[boxed]
 pub async fn open_tasks(unit: &Unit, agent: ActorId) -> Result<Vec<TaskId>> {
     let queued = unit.list_up_to(Queued::of(agent), usize::MAX).await?;
     let running = RunningTasks::of(unit, agent).await?.tasks;
@@ -134,6 +137,7 @@ pub async fn open_tasks(unit: &Unit, agent: ActorId) -> Result<Vec<TaskId>> {
 }
 
 /// An actor that a stored record names.
+#[boxed]
 pub async fn actor(unit: &Unit, id: ActorId) -> Result<Actor> {
     match unit.require(id.into()).await? {
         Party::Actor(actor) => Ok(actor),
@@ -143,6 +147,7 @@ pub async fn actor(unit: &Unit, id: ActorId) -> Result<Actor> {
 
 /// Notes which squad behind the gate the task's agent leads, unless that is known. A wake
 /// that was decided without the roster could not tell a leader from a worker.
+#[boxed]
 pub async fn learn_role(unit: &Unit, task: &mut Task, thread: &Thread) -> Result<()> {
     if task.leads.is_some() {
         return Ok(());

@@ -9,7 +9,7 @@ use squadpost_domain::{
     ActorId, Directory, Settings, Task, TaskId, TaskReason, Thread, Timestamp, WorkspaceId,
 };
 use squadpost_store::records::{OutboxRow, RunningTasks};
-use squadpost_store::{Address, Record, Unit};
+use squadpost_store::{Address, Record, Unit, boxed};
 
 use super::{TaskChange, actor};
 use crate::pause::load_pauses;
@@ -68,6 +68,7 @@ pub struct Assessor<'a> {
 }
 
 impl<'a> Assessor<'a> {
+    #[boxed]
     pub async fn new(unit: &'a Unit, agents: &[ActorId]) -> Result<Self> {
         let (settings, directory) = load_pauses(unit, agents).await?;
         Ok(Self { unit, settings, directory })
@@ -80,6 +81,7 @@ impl<'a> Assessor<'a> {
     }
 
     /// Until when its provider's limit keeps every task from the agent, if it does.
+    #[boxed]
     pub async fn parked_until(&self, agent: ActorId) -> Result<Option<Timestamp>> {
         let park = self.unit.get::<Park>(actor(self.unit, agent).await?.account_key()).await?;
         Ok(park.map(|park| park.until).filter(|&until| self.unit.now() < until))
@@ -92,6 +94,7 @@ impl<'a> Assessor<'a> {
     }
 
     /// Reads what assessing all of `tasks` needs in two round trips.
+    #[boxed]
     pub async fn prefetch(&self, tasks: &[Task]) -> Result<()> {
         let keys =
             |task: &Task| [self.prefetch_keys(task.agent), vec![Thread::at(task.thread)]].concat();
@@ -106,6 +109,7 @@ impl<'a> Assessor<'a> {
         Ok(self.unit.load(blockers.copied().map(Thread::at).chain(of_budgets).collect()).await?)
     }
 
+    #[boxed]
     pub async fn assess(&self, task: &Task) -> Result<Assessment> {
         let unit = self.unit;
         self.prefetch(std::slice::from_ref(task)).await?;
@@ -148,6 +152,7 @@ impl<'a> Assessor<'a> {
 
 impl Engine {
     /// Ends a lease that has run out, and cancels a task that nobody is going to run.
+    #[boxed]
     pub async fn review_task(&self, workspace: WorkspaceId, id: TaskId) -> Result<()> {
         self.review(workspace, id, |task, now| task.due_at().is_some_and(|due| due <= now)).await
     }

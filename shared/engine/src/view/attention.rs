@@ -3,8 +3,8 @@
 use squadpost_domain::{
     ActorId, AttentionKind, Comment, Limit, Party, Progress, Task, Thread, ThreadId, text,
 };
-use squadpost_store::Record;
 use squadpost_store::records::{BudgetHold, Outage, parks};
+use squadpost_store::{Record, boxed};
 use squadpost_wire as wire;
 
 use super::command;
@@ -14,6 +14,7 @@ use crate::{Caller, Result, budgets, view};
 const QUESTION_BYTES: usize = 4_000;
 
 /// What waits for the caller in a thread that is on the list of those needing attention.
+#[boxed]
 pub async fn in_thread(caller: &Caller, thread: &Thread) -> Result<Vec<wire::Attention>> {
     let mut items = questions(caller, thread).await?;
     if is_for(caller, &thread.obligations.told_of_loop).await? {
@@ -26,6 +27,7 @@ pub async fn in_thread(caller: &Caller, thread: &Thread) -> Result<Vec<wire::Att
 }
 
 /// All that the caller can deal with in one thread. Any human may release a loop, told of it or not.
+#[boxed]
 pub async fn about_thread(caller: &Caller, thread: &Thread) -> Result<Vec<wire::Attention>> {
     if caller.actor.is_agent() {
         return Ok(Vec::new());
@@ -41,6 +43,7 @@ pub async fn about_thread(caller: &Caller, thread: &Thread) -> Result<Vec<wire::
 }
 
 /// What waits for the caller, and is not kept in a thread's head.
+#[boxed]
 pub async fn in_workspace(caller: &Caller) -> Result<Vec<wire::Attention>> {
     Ok([outages(caller).await?, expired_logins(caller).await?, budget_holds(caller, None).await?]
         .concat())

@@ -2,12 +2,13 @@
 
 use squadpost_domain::budget::{Account, Scope};
 use squadpost_domain::{PartyId, Thread, text};
-use squadpost_store::Unit;
+use squadpost_store::{Unit, boxed};
 use squadpost_wire as wire;
 
 use super::{command, named};
 use crate::Result;
 
+#[boxed]
 pub async fn used_up(unit: &Unit, account: &Account) -> Result<String> {
     let (budget, scope) = (standing(unit, account).await?, account.scope);
     let until = scope.ends_at().map(|end| format!(" until {end}")).unwrap_or_default();
@@ -50,6 +51,7 @@ pub(super) async fn used(unit: &Unit, account: &Account) -> Result<wire::UsedBud
     Ok(wire::UsedBudget { scope: scope.to_owned(), of, limits, standing })
 }
 
+#[boxed]
 pub async fn reserved(unit: &Unit, account: &Account) -> Result<String> {
     Ok(format!(
         "{}, and the runs under way may spend the rest. It runs when one of them ends.",

@@ -5,8 +5,8 @@ use squadpost_domain::{
     Block, Comment, Decision, Directory, Hold, PartyId, Pause, Reason, Status, Thread, Verdict,
     Warning, limits,
 };
-use squadpost_store::Unit;
 use squadpost_store::records::WakeState;
+use squadpost_store::{Unit, boxed};
 use squadpost_wire as wire;
 
 use super::detail::{self, Wake};
@@ -38,6 +38,7 @@ impl<'a> Bodies<'a> {
 }
 
 /// Loads everybody whom the receipts of `comments` name.
+#[boxed]
 pub async fn load_for(unit: &Unit, comments: &[Comment], also: Vec<PartyId>) -> Result<()> {
     let decisions = || comments.iter().flat_map(|comment| &comment.decisions);
     let mut gates = Vec::new();
@@ -74,6 +75,7 @@ pub fn comment_as_decided(
     show(directory, &WakeStates::default(), thread, comment, comment.body.clone())
 }
 
+#[boxed]
 pub async fn comments_as_they_stand(
     unit: &Unit,
     thread: &Thread,

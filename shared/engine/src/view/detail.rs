@@ -9,7 +9,7 @@ use squadpost_domain::{
     Actor, ActorId, Block, Directory, Hold, Limit, PartyId, Pause, SquadId, Status, Warning,
     WarningCode, limits,
 };
-use squadpost_store::Unit;
+use squadpost_store::{Unit, boxed};
 
 use super::named;
 use crate::{Result, names};
@@ -202,6 +202,7 @@ fn muted(written: &str, mute: Mute) -> String {
 }
 
 /// Why a task of `agent` is not running.
+#[boxed]
 pub async fn obstacle(
     unit: &Unit,
     directory: &Directory,

@@ -1,8 +1,8 @@
 //! Actors, squads and settings.
 
 use squadpost_domain::{Actor, ActorId, Directory, Party, PartyId, Settings, Squad, mention};
-use squadpost_store::Unit;
 use squadpost_store::records::Workspace;
+use squadpost_store::{Unit, boxed};
 use squadpost_wire as wire;
 
 use crate::Result;
@@ -51,6 +51,7 @@ pub fn actor(actor: &Actor, workspace: &Workspace) -> wire::Actor {
     }
 }
 
+#[boxed]
 pub async fn squad(unit: &Unit, squad: &Squad, settings: &Settings) -> Result<wire::Squad> {
     let mut directory = Directory::default();
     for member in unit.get_all(squad.roster().map(PartyId::from).collect()).await? {

@@ -7,8 +7,8 @@ use squadpost_domain::budget::{Day, Spend};
 use squadpost_domain::{
     Assignee, Comment, Directory, Gate, Issue, PartyId, PartyKind, Progress, Thread, ThreadId,
 };
-use squadpost_store::Unit;
 use squadpost_store::records::{RunningTasks, ThreadList};
+use squadpost_store::{Unit, boxed};
 use squadpost_wire as wire;
 
 use crate::{Result, budgets, view};
@@ -17,6 +17,7 @@ const MOST_CHILDREN: usize = 100;
 const PARALLEL_QUERIES: usize = 16;
 
 /// Issues as they stand now, without their bodies and sub-issues.
+#[boxed]
 pub async fn issues(unit: &Unit, threads: &[Thread]) -> Result<Vec<wire::Issue>> {
     let found = || threads.iter().filter_map(|thread| Some((thread, thread.issue()?)));
     unit.load_parties(found().flat_map(|(_, issue)| issue_parties(issue)).collect()).await?;
@@ -33,6 +34,7 @@ pub async fn issues(unit: &Unit, threads: &[Thread]) -> Result<Vec<wire::Issue>>
 }
 
 /// Gives each issue what it and its sub-issues have spent.
+#[boxed]
 pub async fn add_usage(unit: &Unit, issues: &mut [wire::Issue]) -> Result<()> {
     let threads = unit.get_all::<Thread>(issues.iter().map(|issue| issue.id).collect()).await?;
     let reads = threads.iter().map(|it| budgets::rows_of_issue(unit, it, Day::default()));
@@ -45,6 +47,7 @@ pub async fn add_usage(unit: &Unit, issues: &mut [wire::Issue]) -> Result<()> {
 }
 
 /// `thread` is an issue's.
+#[boxed]
 pub async fn issue_in_full(unit: &Unit, thread: &Thread) -> Result<wire::Issue> {
     let opening: Comment = unit.require((thread.id, 1)).await?;
     let bodies = view::Bodies::new([opening.body.as_str()].into_iter());

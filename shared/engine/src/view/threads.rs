@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use squadpost_domain::{ActorId, PartyId, Reason, Subject, Thread};
-use squadpost_store::Unit;
 use squadpost_store::records::HeldWakes;
+use squadpost_store::{Unit, boxed};
 use squadpost_wire as wire;
 
 use super::named;
@@ -13,6 +13,7 @@ use crate::Result;
 const MOST_NAMED: usize = 20;
 
 /// `None` for an issue, in which anybody may take part.
+#[boxed]
 pub async fn participants(unit: &Unit, thread: &Thread) -> Result<Option<wire::Participants>> {
     let (actors, squad) = match &thread.subject {
         Subject::Issue(_) => return Ok(None),

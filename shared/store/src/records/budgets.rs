@@ -9,6 +9,8 @@ use squadpost_domain::{ActorId, SquadId, TaskId, ThreadId, Timestamp};
 use crate::record::{Partition, numbered};
 use crate::{Address, Listing, Record};
 
+stored_as_json!(Account, BudgetHold, SpendRow);
+
 /// Clocks differ, so a day's records stay a while after it.
 fn expiry(scope: Scope) -> Option<Timestamp> {
     scope.ends_at().map(|end| end + Duration::from_hours(24))

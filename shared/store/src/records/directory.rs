@@ -10,6 +10,8 @@ use super::DueWork;
 use crate::record::{Partition, with_id};
 use crate::{Address, IndexEntry, Listing, Record, Signal};
 
+stored_as_json!(Root, Workspace, Format, Party, NameEntry, Token, Membership, Archiving, Resuming);
+
 /// Names the workspace that the table was set up with.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Root {

@@ -9,6 +9,8 @@ use squadpost_domain::endpoint::Endpoint;
 use crate::table::Key;
 use crate::{Address, Listing, Record};
 
+stored_as_json!(Endpoint, EndpointSecret);
+
 const SECRETS: &str = "endpoint-secrets";
 
 pub fn endpoints() -> Listing<Endpoint> {

@@ -11,6 +11,16 @@ use squadpost_domain::{ActorId, CommentId, Progress, ThreadId, Timestamp};
 use crate::record::{numbered, with_id};
 use crate::{Address, Listing, Record};
 
+stored_as_json!(
+    ForgeLease,
+    ForgeRepository,
+    ForgeActivity,
+    ForgeIssue,
+    ForgeLink,
+    ForgeWatch,
+    ForgeHuman
+);
+
 fn partition(repository: &str) -> String {
     format!("forge/{repository}")
 }

@@ -8,6 +8,8 @@ use crate::record::{Partition, numbered};
 use crate::table::TableError;
 use crate::{Address, Listing, Record, Signal, Unit};
 
+stored_as_json!(Head, Watermark, Seat, Message, Skip);
+
 fn partition(actor: ActorId) -> Partition {
     Partition::Of("inbox", actor.0)
 }

@@ -7,6 +7,8 @@ use super::{HeldWakes, NameEntry, Queued, task_shard};
 use crate::record::{Partition, numbered, with_id};
 use crate::{Address, IndexEntry, Listing, Record};
 
+stored_as_json!(TaskEntry, QueuePlace, HeldFor, NameOfKind);
+
 /// A list of tasks, in the order of their ids.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

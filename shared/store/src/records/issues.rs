@@ -6,6 +6,8 @@ use squadpost_domain::{IssueStatus, PartyId, Progress, Thread, ThreadId, Timesta
 use crate::record::{Partition, numbered, with_id};
 use crate::{Address, IndexEntry, Listing, Record};
 
+stored_as_json!(ListEntry, FinishedIssue, IssueCounter, IssueNumber);
+
 /// A list of threads.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

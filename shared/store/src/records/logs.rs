@@ -6,6 +6,8 @@ use squadpost_domain::{TaskId, Timestamp};
 use crate::record::{Partition, numbered};
 use crate::{Address, Record};
 
+stored_as_json!(Log, LogPage);
+
 impl Record for Log {
     /// The task, and the run's number.
     type Id = (TaskId, u32);

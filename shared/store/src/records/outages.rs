@@ -5,6 +5,8 @@ use squadpost_domain::{ActorId, Timestamp};
 
 use crate::{Address, Listing, Record};
 
+stored_as_json!(Outage);
+
 /// An item of the kind `stuck` on the attention list, for as long as the record is there.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Outage {

@@ -7,6 +7,8 @@ use crate::record::Partition;
 use crate::table::Key;
 use crate::{Address, Listing, Record};
 
+stored_as_json!(Connection, ConnectionOwner, HeldBack);
+
 /// Whether the item is one of this module's, which an export leaves out.
 pub fn is_for_push(key: &Key) -> bool {
     key.partition.split_once('/').is_some_and(|(_, partition)| partition.starts_with("push/"))

@@ -7,6 +7,8 @@ use squadpost_domain::{ActorId, Chain, SquadId, TaskId, ThreadId, Timestamp};
 use crate::record::{Partition, numbered, with_id};
 use crate::{Address, Listing, Record};
 
+stored_as_json!(RunRecord, LeftOff);
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunRecord {
     pub task: TaskId,

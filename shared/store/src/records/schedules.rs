@@ -6,6 +6,8 @@ use squadpost_domain::{ScheduleId, Timestamp};
 use super::DueWork;
 use crate::{Address, Listing, Record};
 
+stored_as_json!(Schedule);
+
 pub fn schedules() -> Listing<Schedule> {
     Listing::new("schedules", "")
 }

@@ -10,6 +10,8 @@ use crate::record::{Partition, with_id};
 use crate::table::TableError;
 use crate::{Address, IndexEntry, Listing, Record, Signal, Unit};
 
+stored_as_json!(Task, RunningTasks, Queued, OwedIn, LastLook, Park);
+
 /// Tasks are spread by the first hexadecimal digit of their id, which is their issue's.
 pub const TASK_SHARDS: u8 = 16;
 

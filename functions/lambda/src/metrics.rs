@@ -13,7 +13,7 @@ use tracing_subscriber::fmt::MakeWriter;
 use tracing_subscriber::layer::Context;
 use tracing_subscriber::registry::LookupSpan;
 
-use crate::logs::METRICS;
+use squadpost_aws::METRICS;
 
 const NAMESPACE: &str = "Squadpost";
 
@@ -112,7 +112,7 @@ mod tests {
     use tracing_subscriber::layer::SubscriberExt;
 
     use super::*;
-    use crate::json_logs;
+    use squadpost_aws::json_logs;
 
     /// What a function would print.
     fn printed(emit: fn()) -> Vec<Value> {

@@ -1,7 +1,8 @@
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
 use lambda_runtime::{Error, LambdaEvent, service_fn};
-use squadpost_aws::{Function, Message, time_left};
+use squadpost_aws::Message;
 use squadpost_deliver::{TIME_TO_PUT_BACK, answer, retry_soon};
+use squadpost_lambda::{Function, time_left};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {

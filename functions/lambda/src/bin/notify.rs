@@ -1,6 +1,6 @@
 use std::env;
 
-use squadpost_aws::{Function, FunctionError};
+use squadpost_lambda::{Function, FunctionError};
 use squadpost_notify::{Forwarder, Reach, routes};
 
 #[tokio::main(flavor = "current_thread")]

@@ -1,5 +1,5 @@
-use squadpost_aws::{Function, FunctionError};
 use squadpost_forge::Bridge;
+use squadpost_lambda::{Function, FunctionError};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), FunctionError> {

@@ -1,6 +1,6 @@
 use lambda_runtime::{Error, LambdaEvent, service_fn};
 use serde::de::IgnoredAny;
-use squadpost_aws::Function;
+use squadpost_lambda::Function;
 use squadpost_sweeper::{Reach, sweep};
 
 #[tokio::main(flavor = "current_thread")]

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
+use axum::Router;
 use lambda_runtime::{LambdaEvent, service_fn};
 use serde_json::Value;
 use squadpost_engine::Engine;
 use squadpost_web::App;
 use tower::ServiceExt;
-use utoipa_axum::router::OpenApiRouter;
 
-use super::{Function, FunctionError, gateway, time_left};
+use crate::{Function, FunctionError, gateway, time_left};
 
 impl Function {
     /// As [`serve`](Self::serve), but any event that is not the gateway's runs `work`, which is
@@ -17,7 +17,7 @@ impl Function {
     pub async fn serve_with_timer(
         &self,
         engine: Engine,
-        routes: OpenApiRouter<App>,
+        routes: Router<App>,
         work: impl AsyncFn(Duration) -> Result<(), FunctionError>,
     ) -> Result<(), FunctionError> {
         let router = squadpost_web::service(App::new(engine, Duration::ZERO), routes);

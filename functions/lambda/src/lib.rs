@@ -11,16 +11,15 @@ use std::{env, io};
 use async_trait::async_trait;
 use aws_config::SdkConfig;
 use aws_config::environment::EnvironmentVariableCredentialsProvider;
+use axum::Router;
 pub use lambda_runtime::Error as FunctionError;
+use squadpost_aws::{DynamoTable, GatewaySockets, Patience, SqsQueue, json_logs, sdk_config};
 use squadpost_engine::{Arrivals, Engine, push};
 use squadpost_store::queue::{Ring, RingError, RingQueue};
 use squadpost_web::App;
 use tracing::Level;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
-use utoipa_axum::router::OpenApiRouter;
-
-use crate::{DynamoTable, GatewaySockets, Patience, SqsQueue, json_logs, sdk_config};
 
 /// A function's surroundings, read once from its environment.
 #[derive(Debug)]
@@ -70,11 +69,7 @@ impl Function {
     }
 
     /// Answers the events of an HTTP API or a REST API, until Lambda ends the process.
-    pub async fn serve(
-        &self,
-        engine: Engine,
-        routes: OpenApiRouter<App>,
-    ) -> Result<(), FunctionError> {
+    pub async fn serve(&self, engine: Engine, routes: Router<App>) -> Result<(), FunctionError> {
         let seconds = env::var("SQUADPOST_MAX_WAIT").map_or(Ok(0), |seconds| seconds.parse());
         let seconds =
             seconds.map_err(|_| "SQUADPOST_MAX_WAIT must be a whole number of seconds")?;

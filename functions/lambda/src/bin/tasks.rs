@@ -1,4 +1,4 @@
-use squadpost_aws::{Function, FunctionError};
+use squadpost_lambda::{Function, FunctionError};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), FunctionError> {

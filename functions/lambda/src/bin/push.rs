@@ -1,5 +1,5 @@
 use lambda_runtime::{Error, LambdaEvent, service_fn};
-use squadpost_aws::Function;
+use squadpost_lambda::Function;
 use squadpost_push::{Event, answer};
 
 #[tokio::main(flavor = "current_thread")]

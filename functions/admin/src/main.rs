@@ -1,7 +1,0 @@
-use squadpost_aws::{Function, FunctionError};
-
-#[tokio::main(flavor = "current_thread")]
-async fn main() -> Result<(), FunctionError> {
-    let function = Function::start()?;
-    function.serve(function.ringing_engine()?, squadpost_admin::routes()).await
-}
