@@ -97,7 +97,6 @@ pub(crate) fn resolve(options: &Options, client: &Client) -> Result<Vec<Agent>> 
         ),
     };
     options.check_all_is_used(wanted.iter().map(|(_, launch)| launch))?;
-    let secrets = Secrets::among(env::vars_os(), &options.secrets);
     let mut agents: Vec<Agent> = Vec::new();
     for (name, launch) in wanted {
         let applied = || match &options.team {
@@ -124,7 +123,9 @@ pub(crate) fn resolve(options: &Options, client: &Client) -> Result<Vec<Agent>> 
             state::sign_in(client, id).with_context(failed)?
         };
         let Options { lease, echo, log, .. } = *options;
-        let (secrets, pushes) = (secrets.clone(), Pushes::default());
+        let own = program.env.iter().map(|(name, value)| (name.into(), value.into()));
+        let secrets = Secrets::among(env::vars_os().chain(own), &options.secrets);
+        let pushes = Pushes::default();
         agents.push(Agent { id, name, client, pushes, program, lease, secrets, echo, log });
     }
     Ok(agents)

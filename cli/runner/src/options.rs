@@ -36,8 +36,12 @@ pub struct Options {
     pub worktree: bool,
     /// The name of the git remote through which worktrees' branches are shared.
     pub remote: Option<String>,
+    /// Where work starts and lands.
+    pub base: Option<String>,
     /// A shell command that prepares each new worktree.
     pub setup: Option<String>,
+    /// Variables for runs and for `setup`.
+    pub env: Vec<(String, String)>,
     pub lease: Duration,
     /// Whether direct messages are answered too.
     pub messages: bool,

@@ -1,5 +1,6 @@
 //! The command that does an agent's work, and where it runs.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
 use std::num::NonZeroU32;
@@ -26,6 +27,8 @@ pub(crate) struct Program {
     pub(crate) path: PathBuf,
     arguments: Arguments,
     pub(crate) folder: PathBuf,
+    /// The owner's variables, beside the runner's own.
+    pub(crate) env: BTreeMap<String, String>,
     pub(crate) repository: Option<Repository>,
     pub(crate) timeout: Duration,
     pub(crate) idle_timeout: Option<Duration>,
@@ -70,10 +73,12 @@ impl Program {
         };
         let seconds = |seconds: NonZeroU32| Duration::from_secs(seconds.get().into());
         let idle_timeout = launch.idle_timeout.or(options.idle_timeout).map(seconds);
+        let env = options.env.iter().cloned().chain(launch.env.clone()).collect();
         Ok(Self {
-            path: find_program(&name, &folder)?,
+            path: find_program(&name, &folder, &env)?,
             repository: worktrees.map(|how| Repository::around(&folder, how)).transpose()?,
             folder,
+            env,
             timeout: seconds(launch.timeout.unwrap_or(options.timeout)),
             idle_timeout: idle_timeout.or(options.runtime_of(launch).map(|_| IDLE_TIMEOUT)),
             concurrency: launch.concurrency.unwrap_or(options.concurrency).get(),
@@ -113,7 +118,8 @@ impl Program {
         cap: Option<Cap>,
     ) -> Command {
         let mut command = Command::new(&self.path);
-        command.current_dir(folder).env("PWD", folder).env("PATH", search_path());
+        command.current_dir(folder).envs(&self.env);
+        command.env("PWD", folder).env("PATH", search_path(&self.env));
         match &self.arguments {
             Arguments::Preset(preset) => preset.apply(&mut command, session, cap),
             Arguments::Plain(words) => _ = command.args(words),
@@ -142,8 +148,8 @@ fn permissions<'a>(
     Ok((access, allow))
 }
 
-fn find_program(name: &str, folder: &Path) -> Result<PathBuf> {
-    which::which_in(name, Some(search_path()), folder).map_err(|_| {
+fn find_program(name: &str, folder: &Path, own: &BTreeMap<String, String>) -> Result<PathBuf> {
+    which::which_in(name, Some(search_path(own)), folder).map_err(|_| {
         if name.contains('/') {
             anyhow!("{} is not an executable file", folder.join(name).display())
         } else {
@@ -153,8 +159,9 @@ fn find_program(name: &str, folder: &Path) -> Result<PathBuf> {
 }
 
 /// `PATH` and then this program's folder, since briefings tell the agent to call `squadpost`.
-fn search_path() -> OsString {
-    let mut path = env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
+fn search_path(own: &BTreeMap<String, String>) -> OsString {
+    let path = own.get("PATH").map(OsString::from).or_else(|| env::var_os("PATH"));
+    let mut path = path.unwrap_or_else(|| "/usr/bin:/bin".into());
     if let Some(own) = env::current_exe().ok().as_deref().and_then(Path::parent) {
         path.push(":");
         path.push(own);

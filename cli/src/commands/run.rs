@@ -11,6 +11,7 @@ use squadpost_domain::limits;
 use squadpost_local::runtime::{Access, Runtime};
 use squadpost_render as render;
 use squadpost_runner::{LogLine, Options, Outcome};
+use squadpost_team::VariableName;
 
 use crate::context::Context;
 use crate::exit::Exit;
@@ -62,9 +63,15 @@ pub(crate) struct Args {
     /// Push and fetch the worktrees' branches through this git remote
     #[arg(long, value_name = "NAME")]
     remote: Option<String>,
+    /// Where work starts and lands [default: the remote's default branch, or the one checked out]
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
     /// A shell command that prepares each new worktree, such as 'npm ci'
     #[arg(long, value_name = "COMMAND")]
     setup: Option<String>,
+    /// Set this variable for runs and for --setup; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    env: Vec<(String, String)>,
     /// Work on issues only, and leave the inbox and direct messages alone
     #[arg(long)]
     no_messages: bool,
@@ -112,7 +119,9 @@ impl Args {
             folder: self.folder,
             worktree: self.worktree,
             remote: self.remote,
+            base: self.base,
             setup: self.setup,
+            env: self.env,
             messages: !self.no_messages,
             backlog: self.backlog,
             ..self.settings.options(context)
@@ -139,7 +148,9 @@ impl Settings {
             folder: None,
             worktree: false,
             remote: None,
+            base: None,
             setup: None,
+            env: Vec::new(),
             lease: Duration::from_secs(self.lease_seconds),
             messages: true,
             backlog: false,
@@ -149,6 +160,11 @@ impl Settings {
                 .then_some(|agent, line| terminal::eprint(&format!("{agent} | {line}"))),
         }
     }
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("give a name, `=` and a value")?;
+    Ok((VariableName::try_from(name.to_owned())?.0, value.to_owned()))
 }
 
 pub(super) fn work(options: &Options, client: &Client) -> Result<Exit> {

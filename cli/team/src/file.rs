@@ -1,7 +1,6 @@
 //! The keys of a team file. Everything that the service would refuse is refused here first.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::num::NonZeroU32;
 
 use serde::Deserialize;
 use serde_spanned::Spanned;
@@ -10,17 +9,16 @@ use squadpost_domain::{ActorKind, limits};
 use squadpost_wire::SettingsPatch;
 
 use crate::forge::ForgeKeys;
+use crate::launch::with_runner_keys;
 use crate::lines::Lines;
 use crate::unattended::{self, EndpointKeys, ScheduleKeys};
-use crate::values::{
-    AccessName, Command, Description, Entries, Gate, Named, Patterns, RuntimeName, ShellLine,
-    Table, Text,
-};
+use crate::values::{Description, Entries, Gate, Named, Patterns, Table, Text};
 use crate::{Actor, Launch, Member, Squad, Team, Wrong};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct TeamFile {
+    project: Option<Table<ProjectKeys>>,
     agents: Option<Named<Table<AgentKeys>>>,
     humans: Option<Named<Table<HumanKeys>>>,
     squads: Option<Named<Table<SquadKeys>>>,
@@ -43,26 +41,19 @@ struct SettingsKeys {
     daily_budget: Option<Table<Budget>>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct AgentKeys {
-    description: Option<Description>,
-    instructions: Option<Instructions>,
-    account: Option<Text<{ limits::LABEL_CHARS }>>,
-    subagents: Option<Patterns>,
-    max_age_seconds: Option<u32>,
-    daily_budget: Option<Table<Budget>>,
-    runtime: Option<RuntimeName>,
-    command: Option<Command>,
-    access: Option<AccessName>,
-    allow: Option<Vec<String>>,
-    folder: Option<String>,
-    worktree: Option<bool>,
-    remote: Option<String>,
-    setup: Option<ShellLine>,
-    timeout: Option<NonZeroU32>,
-    idle_timeout: Option<NonZeroU32>,
-    concurrency: Option<NonZeroU32>,
+with_runner_keys! {
+    struct ProjectKeys {}
+}
+
+with_runner_keys! {
+    struct AgentKeys {
+        description: Option<Description>,
+        instructions: Option<Instructions>,
+        account: Option<Text<{ limits::LABEL_CHARS }>>,
+        subagents: Option<Patterns>,
+        max_age_seconds: Option<u32>,
+        daily_budget: Option<Table<Budget>>,
+    }
 }
 
 #[derive(Deserialize)]
@@ -91,7 +82,9 @@ impl TeamFile {
         let Entries(agents) = self.agents.unwrap_or_default();
         let Entries(humans) = self.humans.unwrap_or_default();
         let Entries(squads) = self.squads.unwrap_or_default();
-        let agents = agents.into_iter().map(|(name, Table(keys))| keys.into_actor(&name, lines));
+        let project = self.project.map(|Table(mut keys)| keys.take_launch()).unwrap_or_default();
+        let agents =
+            agents.into_iter().map(|(name, Table(keys))| keys.into_actor(&name, &project, lines));
         let humans = humans.into_iter().map(|(name, Table(keys))| keys.into_actor(&name, lines));
         let squads = squads.into_iter().map(|(name, Table(keys))| keys.into_squad(&name, lines));
         let mut team = Team {
@@ -129,27 +122,20 @@ impl SettingsKeys {
 }
 
 impl AgentKeys {
-    fn into_actor(self, name: &Spanned<String>, lines: &Lines) -> Result<Actor, Wrong> {
+    fn into_actor(
+        mut self,
+        name: &Spanned<String>,
+        project: &Launch,
+        lines: &Lines,
+    ) -> Result<Actor, Wrong> {
         Ok(Actor {
+            launch: self.take_launch().over(project),
             description: self.description.map(|text| text.0),
             instructions: self.instructions.map(|text| text.0),
             account: self.account.map(|text| text.0).filter(|label| !label.is_empty()),
             subagents: self.subagents.map(|patterns| patterns.0),
             max_age_seconds: self.max_age_seconds,
             daily_budget: self.daily_budget.map(|budget| budget.0),
-            launch: Launch {
-                runtime: self.runtime.map(|name| name.0),
-                command: self.command.map(|command| command.0).unwrap_or_default(),
-                access: self.access.map(|name| name.0),
-                allow: self.allow,
-                folder: self.folder.map(|folder| folder.trim().into()),
-                worktree: self.worktree,
-                remote: self.remote.map(|remote| remote.trim().to_owned()),
-                setup: self.setup.map(|setup| setup.0),
-                timeout: self.timeout,
-                idle_timeout: self.idle_timeout,
-                concurrency: self.concurrency.and_then(|runs| runs.try_into().ok()),
-            },
             ..Actor::named(lines.name(name)?, ActorKind::Agent)
         })
     }

@@ -5,6 +5,7 @@ pub mod apply;
 mod file;
 mod forge;
 mod jsonc;
+mod launch;
 mod lines;
 mod opencode;
 #[cfg(test)]
@@ -14,21 +15,21 @@ mod unattended;
 mod values;
 
 use std::collections::BTreeMap;
-use std::num::{NonZeroU32, NonZeroUsize};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::{fmt, io};
 
 use anyhow::{Context, Result};
 use squadpost_domain::budget::Budget;
 use squadpost_domain::{ActorKind, Name};
-use squadpost_local::runtime::{Access, Runtime};
 use squadpost_local::text;
 use squadpost_wire::{SettingsPatch, Subagents};
 
 use crate::file::TeamFile;
 pub use crate::forge::Forge;
+pub use crate::launch::Launch;
 use crate::lines::Lines;
 pub use crate::unattended::{Endpoint, Schedule};
+pub use crate::values::VariableName;
 
 const FILE_BYTES: usize = 4 * 1024 * 1024;
 
@@ -59,29 +60,6 @@ pub struct Actor {
     pub max_age_seconds: Option<u32>,
     pub daily_budget: Option<Budget>,
     pub launch: Launch,
-}
-
-/// How a runner starts an agent. The service never sees it.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Launch {
-    pub runtime: Option<Runtime>,
-    pub command: Vec<String>,
-    pub access: Option<Access>,
-    pub allow: Option<Vec<String>>,
-    pub folder: Option<PathBuf>,
-    pub worktree: Option<bool>,
-    pub remote: Option<String>,
-    /// For a shell.
-    pub setup: Option<String>,
-    pub timeout: Option<NonZeroU32>,
-    pub idle_timeout: Option<NonZeroU32>,
-    pub concurrency: Option<NonZeroUsize>,
-}
-
-impl Launch {
-    pub fn can_start(&self) -> bool {
-        self.runtime.is_some() || !self.command.is_empty()
-    }
 }
 
 #[derive(Debug, PartialEq)]

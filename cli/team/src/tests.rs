@@ -42,6 +42,29 @@ fn a_team_file_is_read_in_its_order() {
 }
 
 #[test]
+fn an_agent_has_those_of_the_projects_keys_that_suit_it() {
+    let project = "[project]\nruntime = 'claude'\ncommand = '-x'\nallow = ['make']\n\
+                   base = 'dev'\nenv = { A = '1', B = '1' }\n";
+    let rest = "base = 'dev'\nenv = { A = '1', B = '1' }";
+    let claude = "runtime = 'claude'\ncommand = '-x'";
+    for (own, whole) in [
+        ("", format!("{claude}\nallow = ['make']\n{rest}")),
+        ("command = '-y'", format!("runtime = 'claude'\ncommand = '-y'\nallow = ['make']\n{rest}")),
+        ("command = './deploy'", format!("command = './deploy'\n{rest}")),
+        ("runtime = 'codex'", format!("runtime = 'codex'\nallow = ['make']\n{rest}")),
+        ("access = 'read'", format!("{claude}\naccess = 'read'\n{rest}")),
+        (
+            "worktree = false\nallow = []\nenv.B = '2'",
+            format!("{claude}\nworktree = false\nallow = []\nenv = {{ A = '1', B = '2' }}"),
+        ),
+    ] {
+        let launch = |text: String| Team::parse(&text).unwrap().actors.remove(0).launch;
+        let found = launch(format!("{project}[agents.a]\n{own}"));
+        assert_eq!(found, launch(format!("[agents.a]\n{whole}")), "{own}");
+    }
+}
+
+#[test]
 fn line_ends_and_stray_spaces_change_nothing() {
     for variant in [
         SAMPLE.replace('\n', "\r\n"),
@@ -124,6 +147,11 @@ fn a_wrong_file_gets_its_line_and_cause() {
         ("[agents.a]\nruntime = 'vim'", 2, "`runtime` must be claude, codex"),
         ("[agents.a]\ncommand = [1]", 2, "`command` must be text in quotes, or a list"),
         ("[agents.a]\ncommand = 'say \"hi'", 2, "`command` must be text whose quotes are closed"),
+        ("[project]\ndescription = 'x'", 2, "unknown key `description`"),
+        ("[project]\nenv = ['A=1']", 2, "`env` must be a table"),
+        ("[project]\nenv.CI = 1", 2, "`CI` must be text in quotes"),
+        ("[project]\nenv.'A=B' = ''", 2, "a variable's name has only"),
+        ("[agents.a]\nenv.SQUADPOST_URL = ''", 2, "the runner itself sets"),
         ("[[agents]]\nname = 'a'", 1, "`agents` must be a table"),
         ("\n[[agents.a]]", 2, "must be a table"),
         ("[squads.s]\nleader = 7", 2, "`leader` must be text in quotes"),

@@ -1,6 +1,7 @@
 //! Values that check themselves as they are read. A refusal that starts with "must be" gets its key
 //! put in front.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
 
@@ -205,5 +206,47 @@ impl TryFrom<LineOrWords> for ShellLine {
                 shlex::try_join(words.iter().map(String::as_str)).map(Self)
             }
         }
+    }
+}
+
+/// The name of an environment variable.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct VariableName(pub String);
+
+impl TryFrom<String> for VariableName {
+    type Error = &'static str;
+
+    /// The refusal does not quote the text, which may be a secret given in its name's place.
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let name = text.trim();
+        if name.is_empty() || !name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_') {
+            return Err("a variable's name has only A-Z, a-z, 0-9 and `_`");
+        } else if name.starts_with("SQUADPOST_") {
+            return Err("the runner itself sets the variables that start with `SQUADPOST_`");
+        }
+        Ok(Self(name.to_owned()))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(from = "Entries<VariableName, VariableValue>")]
+pub(crate) struct Variables(pub(crate) BTreeMap<String, String>);
+
+impl From<Entries<VariableName, VariableValue>> for Variables {
+    fn from(Entries(given): Entries<VariableName, VariableValue>) -> Self {
+        Self(given.into_iter().map(|(name, value)| (name.0, value.0)).collect())
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct VariableValue(String);
+
+impl TryFrom<String> for VariableValue {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        if text.contains('\0') { Err("must be text with no zero byte") } else { Ok(Self(text)) }
     }
 }

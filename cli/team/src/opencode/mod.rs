@@ -49,7 +49,7 @@ pub(crate) fn is_one(root: &Value<'_>) -> bool {
     let has_any = |object, keys: &[&str]| keys.iter().any(|key| get(object, key).is_some());
     let has_rules = |object| has_any(object, &["permission", "permissions"]);
     let schema = get(root, "$schema").and_then(Value::as_string_lit);
-    !has_any(root, &["humans", "squads", "settings", "notify", "schedules", "forge"])
+    !has_any(root, &["project", "humans", "squads", "settings", "notify", "schedules", "forge"])
         && get(root, "agents").is_none_or(|agents| {
             schema.is_some_and(|url| url.value.contains("opencode"))
                 || has_rules(root)

@@ -44,3 +44,18 @@ fn a_saved_token_is_for_its_owners_eyes_only() {
     let saved = job.world.folder().join(format!("squadpost/runner/{}.json", job.agent.id));
     assert_eq!(saved.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
+
+#[test]
+fn a_run_has_the_variables_of_the_options_the_project_and_its_agent() {
+    let job = Job::on(World::any());
+    let team = format!(
+        "[project]\ncommand = ['sh', '-c', 'echo $A $B $C $SHOP_KEY']\n\
+         env = {{ B = 'project', C = 'project', SHOP_KEY = 'open-sesame' }}\n\
+         [agents.{}]\nenv.C = 'agent'",
+        job.agent.name
+    );
+    job.world.write("team.toml", team);
+    job.agent.ok(["run", "--once", "--team", "team.toml", "--env", "A=x=1", "--env", "B=option"]);
+    assert_eq!(job.said(), ["x=1 project agent [masked]"]);
+    job.agent.run(["run", "--env", "A", "--", "true"]).exits(2).says("a name, `=` and a value");
+}

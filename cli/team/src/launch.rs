@@ -1,0 +1,120 @@
+//! The runner's keys, which an agent has and `[project]` gives to all.
+
+use std::collections::BTreeMap;
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
+
+use squadpost_local::runtime::{Access, Runtime};
+
+/// How a runner starts an agent. The service never sees it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Launch {
+    pub runtime: Option<Runtime>,
+    pub command: Vec<String>,
+    pub access: Option<Access>,
+    pub allow: Option<Vec<String>>,
+    pub folder: Option<PathBuf>,
+    pub worktree: Option<bool>,
+    pub remote: Option<String>,
+    /// Where work starts and lands.
+    pub base: Option<String>,
+    /// For a shell.
+    pub setup: Option<String>,
+    pub env: BTreeMap<String, String>,
+    pub timeout: Option<NonZeroU32>,
+    pub idle_timeout: Option<NonZeroU32>,
+    pub concurrency: Option<NonZeroUsize>,
+}
+
+impl Launch {
+    pub fn can_start(&self) -> bool {
+        self.runtime.is_some() || !self.command.is_empty()
+    }
+
+    /// An agent's own keys, and for the rest those of the `project` that suit it.
+    pub(crate) fn over(self, project: &Self) -> Self {
+        let project = project.suiting(&self);
+        Self {
+            runtime: self.runtime.or(project.runtime),
+            command: if self.command.is_empty() { project.command } else { self.command },
+            access: self.access.or(project.access),
+            allow: self.allow.or(project.allow),
+            folder: self.folder.or(project.folder),
+            worktree: self.worktree.or(project.worktree),
+            remote: self.remote.or(project.remote),
+            base: self.base.or(project.base),
+            setup: self.setup.or(project.setup),
+            env: project.env.into_iter().chain(self.env).collect(),
+            timeout: self.timeout.or(project.timeout),
+            idle_timeout: self.idle_timeout.or(project.idle_timeout),
+            concurrency: self.concurrency.or(project.concurrency),
+        }
+    }
+
+    /// Without the keys that the `agent`'s own contradict.
+    fn suiting(&self, agent: &Self) -> Self {
+        let mut keys = self.clone();
+        if agent.runtime.is_none() && agent.command.first().is_some_and(|it| !it.starts_with('-')) {
+            (keys.runtime, keys.allow) = (None, None);
+            keys.access.take_if(|access| *access == Access::Read);
+        }
+        if agent.runtime.is_some() && agent.runtime != keys.runtime {
+            keys.command.clear();
+        }
+        if agent.access == Some(Access::Read) {
+            keys.allow = None;
+        }
+        if agent.worktree == Some(false) {
+            (keys.remote, keys.base, keys.setup) = (None, None, None);
+        }
+        keys
+    }
+}
+
+/// Declares a table that has the runner's keys after its own. Serde's `flatten` would lose the
+/// line of a mistake, and let an unknown key pass.
+macro_rules! with_runner_keys {
+    (struct $name:ident { $($key:ident: $value:ty,)* }) => {
+        #[derive(serde::Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct $name {
+            $($key: $value,)*
+            runtime: Option<$crate::values::RuntimeName>,
+            command: Option<$crate::values::Command>,
+            access: Option<$crate::values::AccessName>,
+            allow: Option<Vec<String>>,
+            folder: Option<String>,
+            worktree: Option<bool>,
+            remote: Option<String>,
+            base: Option<String>,
+            setup: Option<$crate::values::ShellLine>,
+            env: Option<$crate::values::Variables>,
+            timeout: Option<std::num::NonZeroU32>,
+            idle_timeout: Option<std::num::NonZeroU32>,
+            concurrency: Option<std::num::NonZeroU32>,
+        }
+
+        impl $name {
+            fn take_launch(&mut self) -> $crate::Launch {
+                let trimmed = |text: String| text.trim().to_owned();
+                $crate::Launch {
+                    runtime: self.runtime.take().map(|name| name.0),
+                    command: self.command.take().map(|command| command.0).unwrap_or_default(),
+                    access: self.access.take().map(|name| name.0),
+                    allow: self.allow.take(),
+                    folder: self.folder.take().map(|folder| folder.trim().into()),
+                    worktree: self.worktree,
+                    remote: self.remote.take().map(trimmed),
+                    base: self.base.take().map(trimmed),
+                    setup: self.setup.take().map(|setup| setup.0),
+                    env: self.env.take().map(|variables| variables.0).unwrap_or_default(),
+                    timeout: self.timeout,
+                    idle_timeout: self.idle_timeout,
+                    concurrency: self.concurrency.and_then(|runs| runs.try_into().ok()),
+                }
+            }
+        }
+    };
+}
+
+pub(crate) use with_runner_keys;
