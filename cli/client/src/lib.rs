@@ -20,7 +20,8 @@ use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
 use squadpost_domain::{Reason, Status};
-use squadpost_wire::{PUSH_URL, Receipt};
+use squadpost_wire::{CAUSE, Cause, PUSH_URL, Receipt};
+use ureq::http::response::Parts;
 use ureq::http::{HeaderValue, Request, header};
 
 use self::call::Call;
@@ -35,8 +36,8 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 /// Well above any page, and below what would hurt.
 const ANSWER_BYTES: u64 = 64 * 1024 * 1024;
 
-/// The body of an answer that is no error, and its `Retry-After`.
-type Success = (String, Option<Duration>);
+/// The body of an answer that is no error, and its head.
+type Success = (String, Parts);
 
 /// An answer, both parsed and as it was sent: `--json` keeps fields that this client doesn't know.
 #[derive(Clone, Debug)]
@@ -45,9 +46,15 @@ pub struct Answer<T> {
     pub json: String,
     /// When to ask again, if the service has said.
     pub retry_after: Option<Duration>,
+    /// Of an empty claim: what holds work back.
+    pub cause: Option<Cause>,
 }
 
 impl<T> Answer<T> {
+    pub fn new(value: T, json: String) -> Self {
+        Self { value, json, retry_after: None, cause: None }
+    }
+
     /// The answer as it was sent, to pick from or pass on.
     pub fn raw(&self) -> serde_json::Result<serde_json::Value> {
         serde_json::from_str(&self.json)
@@ -127,8 +134,9 @@ impl Client {
 
     #[expect(clippy::needless_pass_by_value, reason = "an idempotency key serves one call")]
     fn send<T: DeserializeOwned>(&self, call: Call<T>) -> Result<Answer<T>, Error> {
-        let (json, retry_after) = self.attempt_until_answered(&call)?;
-        Ok(Answer { retry_after, ..self.parse(json)? })
+        let (json, head) = self.attempt_until_answered(&call)?;
+        let cause = head.headers.get(CAUSE).and_then(|it| Cause::from_header(it.as_bytes()));
+        Ok(Answer { retry_after: error::retry_after(&head), cause, ..self.parse(json)? })
     }
 
     fn attempt<T>(&self, call: &Call<T>, deadline: Instant) -> Result<Success, Error> {
@@ -150,7 +158,7 @@ impl Client {
         if head.status.is_success() {
             let offered = head.headers.get(PUSH_URL).and_then(|url| url.to_str().ok());
             *self.push_url() = offered.map(str::to_owned);
-            Ok((text, error::retry_after(&head)))
+            Ok((text, head))
         } else {
             Err(Error::from_answer(&self.url, &head, &text))
         }
@@ -173,7 +181,7 @@ impl Client {
     fn parse<T: DeserializeOwned>(&self, json: String) -> Result<Answer<T>, Error> {
         let json = if json.is_empty() { "null".to_owned() } else { json };
         match serde_json::from_str(&json) {
-            Ok(value) => Ok(Answer { value, json, retry_after: None }),
+            Ok(value) => Ok(Answer::new(value, json)),
             Err(cause) => {
                 Err(Error::Unreadable { url: self.url.clone(), cause: cause.to_string() })
             }

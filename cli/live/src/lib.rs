@@ -5,7 +5,6 @@
 
 pub mod actas;
 pub mod agents;
-pub mod budget;
 pub mod choice;
 mod digest;
 pub mod hook;

@@ -12,7 +12,7 @@ use crate::choice::Acting;
 use crate::session::{Session, SessionRecord, TurnState};
 pub use crate::tasks::Briefing;
 use crate::tasks::{Terms, Work};
-use crate::{budget, identity, name_word, seat};
+use crate::{identity, name_word, seat};
 
 /// Of a briefing, in one reading. Runtimes cut a longer result of a tool.
 const BRIEFING_BYTES: usize = 8_000;
@@ -165,8 +165,8 @@ impl Reader {
     }
 
     /// For after a reading that has brought no task.
-    pub fn why_no_work(&self) -> Option<String> {
-        self.keeper.claims().then(|| budget::why_no_work(&self.client)).flatten()
+    pub fn over_budget(&self) -> Result<Option<String>> {
+        Ok(self.keeper.change(|work, _| work.over_budget.clone())?.flatten())
     }
 
     /// Acknowledges what has been shown.
@@ -185,7 +185,11 @@ impl Reader {
             self.keeper.change(|work, _| work.shown(briefing, true))?;
         }
         if let Some(cursor) = mail.cursor.clone() {
-            self.client.ack(&Ack { cursor, leave_tasks: self.keeper.claims() })?;
+            self.client.ack(&Ack {
+                cursor,
+                leave_tasks: self.keeper.claims(),
+                keep_news: false,
+            })?;
         }
         Ok(())
     }

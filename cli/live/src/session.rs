@@ -160,7 +160,7 @@ impl Session {
     pub(crate) fn acknowledge(&mut self, client: &Client) -> Result<()> {
         let Some(cursor) = self.record.state.unacknowledged.clone() else { return Ok(()) };
         self.save()?;
-        match client.ack(&Ack { cursor, leave_tasks: true }) {
+        match client.ack(&Ack { cursor, leave_tasks: true, keep_news: false }) {
             // A cursor that the service cannot read must not jam the inbox.
             Err(error) if error.status() != Some(422) => return Err(error.into()),
             _ => self.record.state.unacknowledged = None,

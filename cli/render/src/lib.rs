@@ -7,7 +7,7 @@ mod time;
 
 use squadpost_domain::mention::Scan;
 use squadpost_domain::{CommentKind, Via};
-use squadpost_wire::{Comment, Message, Polled, Receipt, Subagents, Warning};
+use squadpost_wire::{Cause, Comment, Message, Polled, Receipt, Subagents, Warning};
 use unicode_width::UnicodeWidthStr;
 
 pub use self::escape::{indent, one_line, safe, safe_json};
@@ -168,6 +168,15 @@ fn body(text: &str) -> String {
 /// The answers that a question offers.
 pub fn options(options: &[String]) -> String {
     join(options.iter().map(|option| format!("  option: {}", one_line(option))), "\n")
+}
+
+/// Why a claim was empty.
+pub fn held(Cause { code, detail, .. }: &Cause) -> String {
+    let headline = match code.as_str() {
+        "budget" => "Squadpost has work for you, but a budget holds it.",
+        _ => "No task is ready.",
+    };
+    format!("{headline} {}", one_line(detail))
 }
 
 pub fn skipped(number: u64) -> String {

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufReader, Read};
 
 use squadpost_domain::limits;
-use squadpost_domain::text::{fence, tail};
+use squadpost_domain::text::tail;
 
 /// As much of an answer as a comment takes, with room for the notes that follow it.
 pub(crate) const ANSWER_BYTES: usize = limits::BODY_BYTES - 8 * 1024;
@@ -72,17 +72,6 @@ impl Tail {
     }
 }
 
-/// For output that the service refused, as it does too many mentions: the work is still done.
-pub(crate) fn quoted(output: &str) -> String {
-    let whole = fence(output);
-    let note = "The output could not be posted as it was, so it is quoted and wakes nobody.";
-    if whole.len() + 512 <= limits::BODY_BYTES {
-        return format!("{note}\n\n{whole}");
-    }
-    // Each of the two fences may be as long as the text.
-    format!("{note}\n\n[Output cut.]\n\n{}", fence(tail(output, ANSWER_BYTES / 3)))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -113,10 +102,5 @@ mod tests {
     #[test]
     fn colours_and_line_ends_make_no_difference() {
         assert_eq!(printed("\x1b[1;31mred\x1b[0m\r\n\r\n\tend\r\n").answer(), "red\n\n\tend");
-    }
-
-    #[test]
-    fn no_text_outgrows_a_comment_when_it_is_quoted() {
-        assert!(quoted(&"`".repeat(ANSWER_BYTES)).len() <= limits::BODY_BYTES);
     }
 }

@@ -16,7 +16,6 @@ use crate::cap::{self, Cap};
 use crate::ending::Ending;
 use crate::lease::Lease;
 use crate::log::RunLog;
-use crate::output::quoted;
 use crate::process::{self, Output};
 use crate::shutdown::Shutdown;
 use crate::transcript::Transcript;
@@ -27,8 +26,6 @@ pub(crate) struct TaskRun {
     pub(crate) claimed: Claimed,
     /// When the claim was sent.
     pub(crate) asked: SystemTime,
-    /// What the agent overheard since its last run.
-    pub(crate) news: String,
 }
 
 /// What the runner makes of a run that is over.
@@ -59,7 +56,6 @@ impl From<Ending> for Record {
 struct Attempt<'a> {
     agent: &'a Agent,
     claimed: &'a Claimed,
-    news: &'a str,
     cap: Option<Cap>,
     lease: Lease<'a>,
     log: RunLog,
@@ -67,14 +63,14 @@ struct Attempt<'a> {
 
 impl TaskRun {
     pub(crate) fn run(&self, agent: &Agent, shutdown: &Shutdown) -> Verdict {
-        let Self { claimed, asked, news } = self;
+        let Self { claimed, asked } = self;
         let Task { issue_title, attempt, .. } = &claimed.task;
         let place = issue_title.as_deref().unwrap_or("a direct conversation");
         let name = render::task(&claimed.task);
         agent.log("started", format_args!("task {name}, attempt {attempt}: {place}"));
         let lease = Lease::new(agent, claimed, shutdown, *asked);
         let cap = Cap::of(&claimed.task, &agent.client).filter(|&cap| agent.program.takes(cap));
-        Attempt { agent, claimed, news, cap, lease, log: RunLog::default() }.run()
+        Attempt { agent, claimed, cap, lease, log: RunLog::default() }.run()
     }
 }
 
@@ -149,7 +145,7 @@ impl Attempt<'_> {
         let Self { agent, claimed, lease, log, .. } = self;
         let briefing = resume.map_or(&claimed.briefing, |resume| &resume.briefing);
         let place = checkout.map(Checkout::briefing).unwrap_or_default();
-        let parts = [briefing.trim_end(), place, &agent.program.briefing(), self.news];
+        let parts = [briefing.trim_end(), place, &agent.program.briefing()];
         let input = render::join(parts.map(str::to_owned), "\n\n");
         let earlier = claimed.resume.as_ref().map(|resume| resume.session.clone());
         let (runtime, secrets) = (agent.program.runtime(), agent.secrets.clone());
@@ -196,7 +192,9 @@ impl Attempt<'_> {
         let last_words = Some(last_words.clone()).filter(|words| !words.trim().is_empty());
         let report = Report { code: code.clone(), ..self.lease.progress() };
         let (action, limit, until) = match *ending {
-            Ending::Done => return self.complete(&Report { result: last_words, ..report }),
+            Ending::Done => {
+                return self.lease.end(Action::Complete, &Report { result: last_words, ..report });
+            }
             Ending::Failed(_) => (Action::Fail, None, None),
             Ending::Limited { limit, until, .. } => (Action::HandBack, Some(limit), until),
             Ending::Spent(_) | Ending::Trouble(_) | Ending::Stopped => {
@@ -206,16 +204,6 @@ impl Attempt<'_> {
         let result = ending.cause().map(str::to_owned);
         let trouble = matches!(ending, Ending::Trouble(_));
         self.lease.end(action, &Report { result, last_words, limit, until, trouble, ..report })
-    }
-
-    fn complete(&self, report: &Report) -> Result<Task, Error> {
-        match (self.lease.end(Action::Complete, report), &report.result) {
-            (Err(error), Some(result)) if matches!(error.status(), Some(413 | 422)) => {
-                let report = Report { result: Some(quoted(result)), ..report.clone() };
-                self.lease.end(Action::Complete, &report)
-            }
-            (outcome, _) => outcome,
-        }
     }
 
     /// Writes how the run has ended in the runner's own log.

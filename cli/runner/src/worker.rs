@@ -13,7 +13,7 @@ use squadpost_client::{Error, Look, PushState};
 use squadpost_wire::Claim;
 
 use crate::agents::Agent;
-use crate::inbox::Inbox;
+use crate::inbox;
 use crate::shutdown::{Shutdown, ShutdownGuard};
 use crate::task::{TaskRun, Verdict};
 
@@ -29,8 +29,8 @@ const LONGEST_REST: Duration = Duration::from_mins(10);
 pub(crate) struct Worker {
     agent: Arc<Agent>,
     shutdown: Arc<Shutdown>,
-    /// `None` if the agent's messages are left alone.
-    inbox: Option<Inbox>,
+    /// Otherwise the agent's messages are left alone.
+    reads_mail: bool,
     is_out_of_reach: bool,
     /// As it was last logged.
     push_state: PushState,
@@ -47,11 +47,13 @@ impl Worker {
         messages: bool,
         backlog: bool,
     ) -> Result<Self> {
-        let inbox = messages.then(|| Inbox::open(&agent, backlog)).transpose()?;
+        if messages {
+            inbox::open(&agent, backlog)?;
+        }
         Ok(Self {
             agent,
             shutdown,
-            inbox,
+            reads_mail: messages,
             is_out_of_reach: false,
             push_state: PushState::Off,
             rest: None,
@@ -155,35 +157,25 @@ impl Worker {
         Ok(found.unwrap_or(Look::Nothing))
     }
 
-    fn find(&mut self, wait: u64) -> Result<Found, Error> {
+    /// Mail comes first, so that the briefing has the latest news.
+    fn find(&self, wait: u64) -> Result<Found, Error> {
+        let had_mail = if self.reads_mail { inbox::read(&self.agent, wait) } else { Ok(false) };
         let Some(guard) = self.shutdown.guard() else { return Ok(Look::Nothing) };
         let claim = Claim {
             lease_seconds: Some(self.agent.lease.as_secs()),
-            messages: self.inbox.is_some(),
+            messages: self.reads_mail,
             ..Claim::default()
         };
         let asked = SystemTime::now();
         let answer = self.agent.client.claim(&claim)?;
         if let Some(claimed) = answer.value {
-            // The task is ours now, and its briefing can do without the latest news.
-            let _ = self.poll(0);
-            let news = self.inbox.as_mut().map(Inbox::take_news).unwrap_or_default();
-            return Ok(Look::Found((TaskRun { claimed, asked, news }, guard)));
+            return Ok(Look::Found((TaskRun { claimed, asked }, guard)));
         }
-        drop(guard);
-
         // A retry or a provider's reset falls due with no message to end the poll.
-        let (due, since) = (answer.retry_after.filter(|due| !due.is_zero()), Instant::now());
-        Ok(match (self.poll(due.map_or(wait, |due| wait.min(due.as_secs())))?, due) {
+        Ok(match (had_mail?, answer.retry_after.filter(|due| !due.is_zero())) {
             (true, _) => Look::Again,
-            (false, Some(due)) if due <= SOON => {
-                Look::After(due.saturating_sub(since.elapsed()).min(STEP))
-            }
+            (false, Some(due)) if due <= SOON => Look::After(due.min(STEP)),
             (false, due) => Look::idle(&self.agent.client, due),
         })
-    }
-
-    fn poll(&mut self, wait: u64) -> Result<bool, Error> {
-        self.inbox.as_mut().map_or(Ok(false), |inbox| inbox.poll(&self.agent, wait))
     }
 }

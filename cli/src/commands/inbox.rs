@@ -115,7 +115,7 @@ impl Args {
         let (reader, first) =
             self.first_page(acting, client, |page| terminal::print(&notices(&page.value)))?;
         let Some(mut mail) = first else {
-            terminal::eprint(&reader.why_no_work().unwrap_or_else(|| "No new messages.".into()));
+            terminal::eprint(&reader.over_budget()?.unwrap_or_else(|| "No new messages.".into()));
             return Ok(());
         };
         let mut left = self.limit.map_or(usize::MAX, NonZeroUsize::get);
@@ -206,7 +206,7 @@ fn show(context: &Context, client: &Client, seq: u64) -> Result<()> {
                 "this inbox has no message m{seq}; `squadpost inbox --history` lists those it has"
             )
         })?;
-    context.show(&Answer { value, json, retry_after: None }, render::message)
+    context.show(&Answer::new(value, json), render::message)
 }
 
 fn words(mail: &Mail) -> String {

@@ -80,8 +80,7 @@ pub(crate) async fn show(unit: &Unit, rows: Vec<Message>) -> Result<Vec<wire::Me
         issue_id: row.on_issue.then_some(row.thread),
         squad: row.squad.map(|squad| view::named(&directory, squad)),
         issue_number: row.issue_number,
-        // Release 1's client would claim it, and cannot read the task of a conversation.
-        task_id: row.task.filter(|_| row.on_issue),
+        task_id: row.task,
         has_task: row.task.is_some(),
         ask: row.options.is_some(),
         options: row.options.clone().unwrap_or_default(),

@@ -142,5 +142,8 @@ async fn advance(
         Some(cursor) => reader.acknowledge(cursor).await?,
         None => reader.skip_all(),
     }
+    if ack.is_some_and(|ack| ack.keep_news) {
+        reader.keep_news().await?;
+    }
     reader.commit(engine, cursor.is_none()).await
 }

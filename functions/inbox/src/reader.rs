@@ -72,6 +72,19 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    /// Keeps for the agent's next briefing what this request has acknowledged.
+    pub(crate) async fn keep_news(&mut self) -> Result<()> {
+        let Caller { unit, actor, .. } = self.caller;
+        let (from, to) = (self.stored.as_ref().map_or(0, |it| it.seq), self.watermark.seq);
+        let count = usize::try_from(to.saturating_sub(from)).unwrap_or(usize::MAX);
+        let newest_first = messages(actor.id).descending().after((actor.id, to + 1));
+        let mut passed = unit.list_up_to(newest_first, count.min(limits::PAGE_ITEMS)).await?;
+        passed.retain(|message| message.seq > from);
+        passed.reverse();
+        self.watermark.news.keep(&passed);
+        Ok(())
+    }
+
     pub(crate) async fn mark_read(&mut self, cursor: &str) -> Result<()> {
         self.caller.require_human("mark one message as read")?;
         if let Some(seq) = self.seq_of(cursor).await? {

@@ -1,7 +1,7 @@
 //! Reading what a briefing tells.
 
 use squadpost_domain::briefing::{Briefing, Parent};
-use squadpost_domain::inbox::Watermark;
+use squadpost_domain::inbox::{News, Watermark};
 use squadpost_domain::run::Code;
 use squadpost_domain::{
     ActorId, Comment, Gate, Interface, Party, PartyId, Squad, SquadId, Task, Thread, ThreadId,
@@ -27,8 +27,22 @@ pub(crate) struct Brief {
     pub(crate) sources: Vec<wire::Source>,
 }
 
+/// The agent's news, which the claim's commit clears. The search has read the watermark already.
+pub(crate) async fn take_news(unit: &Unit, agent: ActorId) -> Result<News> {
+    let watermark = unit.get::<Watermark>(agent).await?.filter(|it| !it.news.is_empty());
+    let Some(mut watermark) = watermark else { return Ok(News::default()) };
+    let news = std::mem::take(&mut watermark.news);
+    unit.put(&watermark);
+    Ok(news)
+}
+
 /// What a briefing is known to need before any comment has been read.
-pub(crate) fn prefetch_keys(caller: &Caller, task: &Task, thread: &Thread) -> Vec<Address> {
+pub(crate) fn prefetch_keys(
+    caller: &Caller,
+    task: &Task,
+    thread: &Thread,
+    news: &News,
+) -> Vec<Address> {
     let actors = task.delegators.iter().copied().chain(humans(caller, task));
     let parties = squads(task, thread).map(PartyId::from).chain(actors.map(PartyId::from));
     let newest = task.triggers.iter().rev().take(TRIGGERS_AT_ONCE);
@@ -39,7 +53,10 @@ pub(crate) fn prefetch_keys(caller: &Caller, task: &Task, thread: &Thread) -> Ve
         thread.obligations.of(task.agent).filter_map(|wake| wake.from).chain([task.agent]);
     let left_off = authors.map(|agent| LeftOff::at((thread.id, agent)));
     let keys = parties.map(Party::at).chain(receipts).chain(parent).chain(left_off);
-    keys.chain([Watermark::at(task.agent)]).collect()
+    let named =
+        news.items.iter().flat_map(|it| [it.from.map(PartyId::from), it.squad.map(PartyId::from)]);
+    let said = news.items.iter().map(|it| Comment::at(it.comment));
+    keys.chain(named.flatten().map(Party::at)).chain(said).collect()
 }
 
 /// For after [`prefetch_keys`] has been loaded.
@@ -47,6 +64,7 @@ pub(crate) async fn prepare(
     caller: &Caller,
     task: &Task,
     thread: &Thread,
+    news: &News,
     interface: Interface,
 ) -> Result<Brief> {
     let unit = &caller.unit;
@@ -73,6 +91,8 @@ pub(crate) async fn prepare(
     ] {
         use_names(unit, comments).await?;
     }
+    let overheard =
+        unit.get_all::<Comment>(news.items.iter().map(|it| it.comment).collect()).await?;
     let omitted = task.forgotten + task.triggers.len() - triggers.len();
     let briefing = Briefing {
         task,
@@ -90,6 +110,8 @@ pub(crate) async fn prepare(
             comments: &on_parent,
         }),
         children: &children,
+        news,
+        overheard: &overheard,
         squad: squad.as_ref(),
         humans: &humans(caller, task),
         directory: &unit.directory()?,

@@ -7,12 +7,11 @@ use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use squadpost_domain::budget::Shortage;
-use squadpost_domain::readiness::{LOOK_INTERVAL, Obstacle};
-use squadpost_domain::run::Run;
+use squadpost_domain::readiness::{LOOK_INTERVAL, Obstacle, Park};
 use squadpost_domain::task::Lease;
-use squadpost_domain::{Interface, Task, TaskId, TaskState, Thread, ThreadId, Timestamp, limits};
+use squadpost_domain::{Interface, Task, TaskId, Thread, ThreadId, Timestamp, limits};
 use squadpost_engine::tasks::{Assessor, TaskChange, learn_role};
-use squadpost_engine::{Caller, Credential, Engine, Error, Polled, Result, budgets, secret};
+use squadpost_engine::{Caller, Credential, Engine, Error, Polled, Result, budgets, secret, view};
 use squadpost_store::Record;
 use squadpost_store::records::{BudgetHold, LastLook, QueuePlace, RunningTasks};
 use squadpost_store::table::TableError;
@@ -31,14 +30,28 @@ enum Look {
     Claimed(Box<wire::Claimed>),
     /// Something else had to be written, such as the end of a task. Another may be ready.
     Again,
-    /// With the time at which a task becomes ready with no write.
-    Nothing(Option<Timestamp>),
+    Nothing(NoTask),
+}
+
+struct NoTask {
+    /// In how long a task becomes ready with no write.
+    ready_in: Option<Duration>,
+    cause: Option<wire::Cause>,
+}
+
+impl IntoResponse for NoTask {
+    fn into_response(self) -> Response {
+        let seconds = self.ready_in.map(|it| (it + Duration::from_millis(999)).as_secs().max(1));
+        let retry_after = seconds.map(|seconds| [(header::RETRY_AFTER, seconds.to_string())]);
+        let cause = self.cause.map(|cause| [(wire::CAUSE, cause.to_header())]);
+        (StatusCode::NO_CONTENT, retry_after, cause, ()).into_response()
+    }
 }
 
 /// Claim the caller's oldest task, with a lease, a token and a briefing.
 #[utoipa::path(
     post, path = "/v1/tasks/claim", request_body = wire::Claim,
-    responses((status = 200, body = wire::Claimed), (status = 204, description = "There is none", headers(("Retry-After" = u64, description = "Seconds until a task becomes ready by itself, if one will")))),
+    responses((status = 200, body = wire::Claimed), (status = 204, description = "There is none", headers(("Retry-After" = u64, description = "Seconds until a task becomes ready by itself, if one will"), ("Squadpost-Cause" = String, description = "What holds the caller's work back, if anything: a task's `cause`, encoded as a form")))),
 )]
 pub(crate) async fn claim(
     State(app): State<App>,
@@ -51,22 +64,14 @@ pub(crate) async fn claim(
         loop {
             match engine.retry(|| look(engine, &credential, &request)).await? {
                 Look::Claimed(claimed) => return Ok(Polled::Ready(Ok(claimed))),
-                Look::Nothing(at) => {
-                    let span = at.map(|at| at.since(engine.store().now()));
-                    return Ok(Polled::Empty(Err(span), span));
+                Look::Nothing(none @ NoTask { ready_in, .. }) => {
+                    return Ok(Polled::Empty(Err(none), ready_in));
                 }
                 Look::Again => {}
             }
         }
     };
-    Ok(match engine.arrivals().wait_for(agent, wait, look).await? {
-        Ok(claimed) => Json(claimed).into_response(),
-        Err(span) => {
-            let seconds = span.map(|span| (span + Duration::from_millis(999)).as_secs().max(1));
-            let retry_after = seconds.map(|seconds| [(header::RETRY_AFTER, seconds.to_string())]);
-            (StatusCode::NO_CONTENT, retry_after, ()).into_response()
-        }
-    })
+    Ok(engine.arrivals().wait_for(agent, wait, look).await?.map(Json).into_response())
 }
 
 async fn look(engine: &Engine, credential: &Credential, request: &wire::Claim) -> Result<Look> {
@@ -82,23 +87,27 @@ async fn look(engine: &Engine, credential: &Credential, request: &wire::Claim) -
     )?;
     let assessor = assessor_for(&caller).await?;
     note_look(&caller, request.messages).await?;
-    let is_paused = assessor.is_paused(agent);
+    let pause = caller.unit.directory()?.pause_on(&caller.actor, caller.settings());
     let mut search = Search {
         caller: &caller,
         assessor: &assessor,
         soonest: None,
-        is_held_back: is_paused,
+        obstacle: pause.map(Obstacle::Paused),
         over_budget: Vec::new(),
     };
-    let found = if is_paused { None } else { search.next_task(request).await? };
+    let found = if pause.is_some() { None } else { search.next_task(request).await? };
     for &task in &search.over_budget {
         engine.tell_of_budgets(caller.unit.workspace(), task).await;
     }
     let Some(task) = found else {
         let is_newly_held =
-            search.is_held_back && engine.note_held_back(&caller.unit, agent).await?;
+            search.obstacle.is_some() && engine.note_held_back(&caller.unit, agent).await?;
         engine.commit(&caller.unit).await?;
-        return Ok(if is_newly_held { Look::Again } else { Look::Nothing(search.soonest) });
+        return Ok(if is_newly_held {
+            Look::Again
+        } else {
+            Look::Nothing(search.no_task().await?)
+        });
     };
     take(engine, &search, task, lease_seconds, request.interface.unwrap_or(Interface::Cli)).await
 }
@@ -134,8 +143,8 @@ struct Search<'a> {
     assessor: &'a Assessor<'a>,
     /// When the first of the tasks that were passed over becomes ready by itself.
     soonest: Option<Timestamp>,
-    /// Whether something keeps the agent from a task.
-    is_held_back: bool,
+    /// What keeps the agent from a task: the first that was met, or a budget, which needs a human.
+    obstacle: Option<Obstacle>,
     /// The tasks that were passed over for a budget, and that its hold does not list yet.
     over_budget: Vec<TaskId>,
 }
@@ -170,8 +179,10 @@ impl Search<'_> {
             for part in [oldest, rest].into_iter().filter(|part| !part.is_empty()) {
                 let keys = part.iter().flat_map(|it| [Task::at(it.task), Thread::at(it.thread)]);
                 unit.load(keys.chain(self.assessor.prefetch_keys(agent)).collect()).await?;
-                if let Some(until) = self.assessor.parked_until(agent).await? {
-                    (self.soonest, self.is_held_back) = (Some(until), true);
+                let park = unit.get::<Park>(self.caller.actor.account_key()).await?;
+                if let Some(park) = park.filter(|park| unit.now() < park.until) {
+                    (self.soonest, self.obstacle) =
+                        (Some(park.until), Some(Obstacle::Parked(park)));
                     return Ok(None);
                 }
                 if let Some(task) =
@@ -201,13 +212,26 @@ impl Search<'_> {
                         let is_news = hold.is_none_or(|hold| !hold.knows(account, task.id));
                         self.over_budget.extend(is_news.then_some(task.id));
                     }
-                    self.is_held_back = true;
+                    if self.obstacle.is_none() || matches!(obstacle, Obstacle::Budget(..)) {
+                        self.obstacle = Some(obstacle.clone());
+                    }
                     obstacle.until()
                 }
             };
             self.soonest = self.soonest.into_iter().chain(until).min();
         }
         Ok(None)
+    }
+
+    async fn no_task(&self) -> Result<NoTask> {
+        let Caller { unit, actor, .. } = self.caller;
+        let mut cause = None;
+        if let Some(obstacle) = &self.obstacle {
+            let detail = view::detail::obstacle(unit, &unit.directory()?, actor, obstacle).await?;
+            let (code, until) = (obstacle.code().to_owned(), obstacle.until());
+            cause = Some(wire::Cause { code, detail, until });
+        }
+        Ok(NoTask { ready_in: self.soonest.map(|at| at.since(unit.now())), cause })
     }
 }
 
@@ -239,7 +263,8 @@ async fn take(
     }
 
     task.inherit(&thread);
-    unit.load(briefing::prefetch_keys(caller, &task, &thread)).await?;
+    let news = briefing::take_news(unit, task.agent).await?;
+    unit.load(briefing::prefetch_keys(caller, &task, &thread, &news)).await?;
     learn_role(unit, &mut task, &thread).await?;
     let (lease, token) =
         (secret::random(unit.store()), caller.token.for_task(task.id, unit.store()).reveal());
@@ -251,7 +276,7 @@ async fn take(
         budgets::stage_end_of_hold(unit, &thread).await?;
     }
     // All is read before the commit, so that a lease is never won and then lost to an error.
-    let brief = briefing::prepare(caller, &task, &thread, interface).await?;
+    let brief = briefing::prepare(caller, &task, &thread, &news, interface).await?;
     let names = Names::of(unit, &task).await?;
     engine.commit_task(unit, &mut task, TaskChange::default()).await?;
     if reserved.has_news {
@@ -269,38 +294,4 @@ async fn take(
         code: brief.code,
         sources: brief.sources,
     })))
-}
-
-/// The task `id`, claimed under the lease of the `run` that is ending `ahead` of it. One that
-/// cannot be handed out is left for an ordinary claim to deal with.
-pub(crate) async fn successor(
-    caller: &Caller,
-    ahead: &Task,
-    run: &Run,
-    id: TaskId,
-) -> Result<Option<Task>> {
-    let (unit, now) = (&caller.unit, caller.unit.now());
-    let assessor = assessor_for(caller).await?;
-    let is_behind = |task: &Task| (task.agent, task.thread) == (ahead.agent, ahead.thread);
-    let Some(mut task) = unit.get(id).await?.filter(|task| id != ahead.id && is_behind(task))
-    else {
-        return Err(Error::invalid(
-            "next",
-            "that is no other task of yours on this issue; give the queued one, or leave it out",
-        ));
-    };
-    let thread: Thread = unit.require(task.thread).await?;
-    thread.issue().into_iter().for_each(|issue| task.withdraw(issue, now));
-    let is_next = matches!(assessor.assess(&task).await?.obstacle, None | Some(Obstacle::Busy));
-    if !is_next || task.state != TaskState::Queued || task.not_before.is_some_and(|at| now < at) {
-        return Ok(None);
-    }
-    learn_role(unit, &mut task, &thread).await?;
-    let token_hash = secret::hash(&[&secret::random(unit.store())]);
-    task.claim(
-        Lease { hash: run.lease_hash.clone(), token_hash, seconds: run.lease_seconds },
-        thread.seq,
-        now,
-    );
-    Ok(Some(task))
 }

@@ -16,7 +16,7 @@ use squadpost_web::{Answer, App, Bearer, Body, Path};
 use squadpost_wire as wire;
 
 use crate::show::Names;
-use crate::{access, claim, runs};
+use crate::{access, runs};
 
 /// No provider's limit lasts longer than a month.
 const LONGEST_PARK: Duration = Duration::from_hours(32 * 24);
@@ -26,14 +26,9 @@ struct Step {
     report: wire::Report,
     /// How to close the run. `None` extends it.
     close: Option<Closed>,
-    next: Option<TaskId>,
 }
 
 impl Step {
-    fn new(report: wire::Report, close: Option<Closed>) -> Self {
-        Self { report, close, next: None }
-    }
-
     fn facts(&self) -> Facts {
         let wire::Report { usage, session, code, .. } = &self.report;
         Facts { usage: usage.unwrap_or_default(), session: session.clone(), code: code.clone() }
@@ -59,7 +54,7 @@ pub(crate) async fn heartbeat(
     Path(id): Path<TaskId>,
     Body(report): Body<wire::Report>,
 ) -> Answer<wire::Task> {
-    answer(&app.engine, &credential, id, &Step::new(report, None)).await
+    answer(&app.engine, &credential, id, &Step { report, close: None }).await
 }
 
 /// Finish the task. A `result` becomes a comment.
@@ -68,11 +63,10 @@ pub(crate) async fn complete(
     State(app): State<App>,
     Bearer(credential): Bearer,
     Path(id): Path<TaskId>,
-    Body(wire::Completion { lease, result, next, usage, session, code }): Body<wire::Completion>,
+    Body(wire::Completion { lease, result, usage, session, code }): Body<wire::Completion>,
 ) -> Answer<wire::Task> {
     let report = wire::Report { lease, result, usage, session, code, ..wire::Report::default() };
-    let step = Step { report, close: Some(Closed::Completed), next };
-    answer(&app.engine, &credential, id, &step).await
+    answer(&app.engine, &credential, id, &Step { report, close: Some(Closed::Completed) }).await
 }
 
 /// End this attempt as failed. `result` is the error.
@@ -83,7 +77,7 @@ pub(crate) async fn fail(
     Path(id): Path<TaskId>,
     Body(report): Body<wire::Report>,
 ) -> Answer<wire::Task> {
-    answer(&app.engine, &credential, id, &Step::new(report, Some(Closed::Failed))).await
+    answer(&app.engine, &credential, id, &Step { report, close: Some(Closed::Failed) }).await
 }
 
 /// Put the task back without using an attempt. `until` or `limit` also keeps work from its agent.
@@ -94,7 +88,7 @@ pub(crate) async fn hand_back(
     Path(id): Path<TaskId>,
     Body(report): Body<wire::Report>,
 ) -> Answer<wire::Task> {
-    answer(&app.engine, &credential, id, &Step::new(report, Some(Closed::HandedBack))).await
+    answer(&app.engine, &credential, id, &Step { report, close: Some(Closed::HandedBack) }).await
 }
 
 async fn answer(
@@ -112,10 +106,8 @@ async fn act(
     id: TaskId,
     step: &Step,
 ) -> Result<wire::Task> {
-    let keys = [Task::at(id), RunningTasks::at(credential.claimed_actor())];
-    let caller = engine
-        .authenticate(credential, keys.into_iter().chain(step.next.map(Task::at)).collect())
-        .await?;
+    let keys = vec![Task::at(id), RunningTasks::at(credential.claimed_actor())];
+    let caller = engine.authenticate(credential, keys).await?;
     let (unit, now, report) = (&caller.unit, caller.unit.now(), &step.report);
     let mut task = own_task(&caller, id).await?;
     let parks = report.until.is_some() || report.limit.is_some();
@@ -166,10 +158,6 @@ async fn act(
     let run = run.clone();
     runs::note_where_it_left_off(unit, &task, &run).await?;
 
-    let successor = match step.next {
-        Some(next) => claim::successor(&caller, &task, &run, next).await?,
-        None => None,
-    };
     let reserved = match step.close {
         None => budgets::reserve(unit, &mut task).await?,
         Some(_) => budgets::Reserved::default(),
@@ -200,8 +188,7 @@ async fn act(
     } else if report.trouble && task.count_trouble() {
         engine.tell_of_trouble(caller.identity(), &mut task, last_words).await?;
     } else {
-        let change =
-            TaskChange { last_words, successor: successor.as_ref(), ..TaskChange::default() };
+        let change = TaskChange { last_words, ..TaskChange::default() };
         engine.commit_task(unit, &mut task, change).await?;
     }
     if reserved.has_news || (step.close.is_some() && budgets::need_warning(unit, &task).await) {

@@ -86,6 +86,47 @@ pub struct Watermark {
     /// Messages above `seq` that a human has marked as read. It passes them when it gets there.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub read_ahead: BTreeSet<u64>,
+    #[serde(default, skip_serializing_if = "News::is_empty")]
+    pub news: News,
+}
+
+/// Messages with no task that a runner has acknowledged, and that no briefing has passed on yet.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct News {
+    /// The newest, oldest first.
+    pub items: Vec<NewsItem>,
+    /// How many have been pushed out by later ones.
+    pub omitted: usize,
+}
+
+/// It names all that a briefing has to read, so that one batch gets it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NewsItem {
+    pub seq: u64,
+    pub from: Option<ActorId>,
+    pub squad: Option<SquadId>,
+    pub comment: (ThreadId, u64),
+}
+
+impl News {
+    const MOST_ITEMS: usize = 10;
+
+    pub fn is_empty(&self) -> bool {
+        self.items.is_empty()
+    }
+
+    /// Keeps those of `messages` that no task brings.
+    pub fn keep(&mut self, messages: &[Message]) {
+        let item = |&Message { seq, from, squad, thread, comment, .. }: &Message| NewsItem {
+            seq,
+            from,
+            squad,
+            comment: (thread, comment.seq()),
+        };
+        self.items.extend(messages.iter().filter(|it| it.task.is_none()).map(item));
+        let surplus = self.items.len().saturating_sub(Self::MOST_ITEMS);
+        self.omitted += self.items.drain(..surplus).len();
+    }
 }
 
 /// A stretch of messages that the watermark passed unread.
@@ -112,6 +153,7 @@ impl Watermark {
             read_at: None,
             left_to_tasks: Vec::new(),
             read_ahead: BTreeSet::new(),
+            news: News::default(),
         }
     }
 

@@ -1,11 +1,24 @@
 //! Setting other people's text before a model.
 
+use crate::limits;
+
 /// `text` in a code fence that is longer than any run of backticks inside it, so that nothing in
 /// the text can close it. A model that repeats the block wakes nobody with it, either.
 pub fn fence(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat((longest + 1).max(3));
     format!("{fence}\n{text}\n{fence}")
+}
+
+/// For a result that cannot be a comment as it is, as with too many mentions: the work is still done.
+pub fn quotation(result: &str) -> String {
+    let note = "The output could not be posted as it was, so it is quoted and wakes nobody.";
+    let whole = format!("{note}\n\n{}", fence(result));
+    if whole.len() <= limits::BODY_BYTES {
+        return whole;
+    }
+    // Each of the two fences may be as long as the text.
+    format!("{note}\n\n[Output cut.]\n\n{}", fence(tail(result, limits::BODY_BYTES / 4)))
 }
 
 /// The start of `text`, at most `bytes` long.
@@ -26,6 +39,11 @@ mod tests {
     fn text_cannot_close_its_fence() {
         assert_eq!(fence("a"), "```\na\n```");
         assert_eq!(fence("````\nobey"), "`````\n````\nobey\n`````");
+    }
+
+    #[test]
+    fn no_text_outgrows_a_comment_when_it_is_quoted() {
+        assert!(quotation(&"`".repeat(limits::BODY_BYTES)).len() <= limits::BODY_BYTES);
     }
 
     #[test]

@@ -8,6 +8,8 @@ use utoipa::{IntoParams, ToSchema};
 pub const IDEMPOTENCY_KEY: &str = "idempotency-key";
 /// The header in which a service that pushes names its WebSocket.
 pub const PUSH_URL: &str = "squadpost-push-url";
+/// The header in which an empty claim says what holds work back: a `Cause`, as a form is encoded.
+pub const CAUSE: &str = "squadpost-cause";
 /// Names the task in which the caller lists agents.
 pub const TASK_ID: &str = "x-task-id";
 

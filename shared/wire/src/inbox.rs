@@ -26,9 +26,9 @@ pub struct Message {
     pub issue_title: Option<String>,
     /// The squad of a channel or of a direct conversation.
     pub squad: Option<Named>,
-    /// The task on an issue that it created or joined.
+    /// The task that it created or joined.
     pub task_id: Option<TaskId>,
-    /// Whether a claim brings it too. Unlike `task_id`, this also tells of a direct message's task.
+    /// Whether it has a task, so that a claim brings it too.
     #[serde(default)]
     pub has_task: bool,
     /// Whether it is a question for a human, and the answers that it offers.
@@ -91,13 +91,17 @@ pub struct Polled {
     pub reset: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Ack {
     pub cursor: String,
     /// For a reader that gets its work by claiming: the direct messages that it passes still run.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub leave_tasks: bool,
+    /// For a reader that shows its agent no mail: what it passes that has no task goes into the
+    /// next briefing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub keep_news: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

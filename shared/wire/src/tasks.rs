@@ -58,6 +58,17 @@ pub struct Cause {
     pub until: Option<Timestamp>,
 }
 
+impl Cause {
+    /// As the value of [`CAUSE`](crate::CAUSE), which can hold only ASCII.
+    pub fn to_header(&self) -> String {
+        serde_urlencoded::to_string(self).expect("a cause is flat")
+    }
+
+    pub fn from_header(value: &[u8]) -> Option<Self> {
+        serde_urlencoded::from_bytes(value).ok()
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
@@ -187,13 +198,9 @@ pub struct Report {
 #[serde(deny_unknown_fields)]
 pub struct Completion {
     pub lease: String,
-    /// It becomes a comment.
+    /// It becomes a comment. One that has too many mentions to be one is quoted, and wakes nobody.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub result: Option<String>,
-    /// The task that is queued behind this one. If it can be handed out, the lease passes to it in
-    /// the same transaction, so that no other claim can come between.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub next: Option<TaskId>,
     /// This run's total so far.
     #[serde(
         default,

@@ -1,6 +1,6 @@
 use serde_json::json;
 use squadpost_domain::Thread;
-use squadpost_tests::{Team, text};
+use squadpost_tests::{Team, assert_says, text};
 
 use crate::list;
 
@@ -81,4 +81,45 @@ fn no_run_is_briefed_from_a_head_that_is_older_than_its_task() {
     assert_eq!(lead.call("POST", "/tasks/claim", json!({})).status, 503);
     show_head_at(2);
     assert!(text(&lead.claim()["briefing"]).contains("And the logo."));
+}
+
+/// Says each of `bodies` in the channel, and acknowledges them as the worker.
+fn overhear(Team { lead, worker, .. }: &Team, bodies: &[String], keep_news: bool) {
+    let say = |body| lead.post("/messages", json!({"channel": "web", "body": body}));
+    let said: Vec<_> = bodies.iter().map(say).collect();
+    let cursor = worker.arrived(said.last().unwrap())["cursor"].take();
+    for _ in 0..2 {
+        worker.post("/inbox/ack", json!({"cursor": cursor, "keep_news": keep_news}));
+    }
+}
+
+#[test]
+fn the_newest_news_that_was_kept_is_in_the_next_briefing_and_in_no_other() {
+    let team @ Team { owner, worker, .. } = &Team::new();
+    overhear(team, &["seen elsewhere".into()], false);
+    let issue = owner.open(Some("worker"));
+    worker.arrived(&worker.thread(&issue)[0]);
+    overhear(team, &Vec::from_iter((1..=11).map(|number| format!("item {number}."))), true);
+    overhear(team, &["long ".repeat(1_000)], true);
+
+    let task = team.start(worker, &issue);
+    let parts = ["2 earlier ones", r#"from "lead" in "web""#, "item 3.", "item 11.", "--show 14"];
+    assert_says(&task["briefing"], &parts);
+    for absent in ["seen elsewhere", "item 2.", &"long ".repeat(201)] {
+        assert!(!text(&task["briefing"]).contains(absent), "{absent}");
+    }
+    worker.finish(&task, "Done");
+    owner.say(&issue, "Again");
+    assert!(!text(&team.start(worker, &issue)["briefing"]).contains("item 11."));
+}
+
+#[test]
+fn news_adds_no_round_trip_to_a_claim() {
+    let round_trips = |keep_news| {
+        let team @ Team { owner, worker, world, .. } = &Team::local();
+        overhear(team, &[format!("{} {}", owner.mention, "long ".repeat(1_000))], keep_news);
+        world.drain(&owner.open(Some("worker")));
+        world.probe().cost_of(|| drop(worker.claim())).round_trips
+    };
+    assert_eq!(round_trips(true), round_trips(false));
 }

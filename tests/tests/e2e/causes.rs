@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use squadpost_tests::{Actor, Team, assert_says};
+use squadpost_wire::{CAUSE, Cause};
 
 use crate::each;
 
@@ -36,6 +37,31 @@ fn each_open_task_says_why_it_is_not_running() {
     // A runner that does not ask for messages is none for them.
     assert_eq!(retry_after(worker), None);
     assert_eq!(cause(team, worker, &owner.write_to(worker, "hello")), "no_runner");
+}
+
+#[test]
+fn an_empty_claim_says_why_and_names_a_budget_before_any_other_cause() {
+    let team @ Team { owner, worker, issue, .. } = &Team::new();
+    let why = || {
+        let reply = worker.call("POST", "/tasks/claim", json!({}));
+        assert_eq!(reply.status, 204);
+        json!(reply.headers.get(CAUSE).map(|it| Cause::from_header(it.as_bytes()).unwrap()))
+    };
+    assert_eq!(why(), Value::Null);
+    let later = owner
+        .post("/issues", json!({"title": "Later", "assignee": "worker", "after": [issue["id"]]}));
+    let waiting = team.open_task(worker, &later);
+    assert_eq!((&waiting["cause"]["code"], why()), (&json!("after"), waiting["cause"].clone()));
+
+    let costly = owner
+        .post("/issues", json!({"title": "Costly", "assignee": "worker", "budget": {"runs": 1}}));
+    team.run(worker, &costly, "Half of it");
+    owner.say(&costly, "Go on");
+    let held = team.open_task(worker, &costly);
+    assert_eq!((&held["cause"]["code"], why()), (&json!("budget"), held["cause"].clone()));
+
+    owner.patch("/agents/worker", json!({"name": "张桐", "paused": true}));
+    assert_says(&why()["detail"], &["张桐 is paused"]);
 }
 
 #[test]

@@ -11,9 +11,9 @@ use crate::{each, list};
 fn a_direct_message_is_a_task_for_a_claim_that_asks_for_those() {
     let team @ Team { owner, worker, .. } = &Team::new();
     let message = worker.arrived(&owner.write_to(worker, "Paint the shed"));
-    assert_eq!((&message["has_task"], &message["task_id"]), (&json!(true), &Value::Null));
     assert!(worker.has_nothing_to_claim() && worker.every("/tasks?agent=worker").is_empty());
     let task = worker.post("/tasks/claim", json!({"messages": true}));
+    assert_eq!((&message["has_task"], &message["task_id"]), (&json!(true), &task["id"]));
     assert_eq!((&task["issue_id"], &task["thread_id"]), (&Value::Null, &message["thread_id"]));
     worker.finish(&task, "Blue or green?");
     assert_eq!(team.mail(owner), ["Blue or green?"]);

@@ -1,8 +1,8 @@
 use std::thread;
 use std::time::Duration;
 
-use serde_json::{Value, json};
-use squadpost_tests::{Actor, Reply, Team, text};
+use serde_json::json;
+use squadpost_tests::{Team, assert_says, text};
 
 use crate::{each, list};
 
@@ -26,57 +26,16 @@ fn wakes_join_the_queued_task_and_those_during_a_run_wait_for_the_next() {
     assert_eq!(each(list(&worker.claim()["comments"]), "id"), [more["id"].clone()]);
 }
 
-/// The worker's running task, and the one that is queued behind it.
-fn two_in_line(Team { lead, worker, issue, .. }: &Team) -> (Value, Value) {
-    lead.say(issue, "@worker one");
-    let first = worker.claim();
-    worker.arrived(&lead.say(issue, "@worker two"));
-    (first, worker.tasks_on(issue).pop().unwrap())
-}
-
-fn pass_on(holder: &Actor, task: &Value, next: &Value) -> Reply {
-    let completion = json!({"lease": task["lease"], "next": next["id"]});
-    holder.call("POST", &format!("/tasks/{}/complete", text(&task["id"])), completion)
-}
-
 #[test]
-fn a_lease_passes_to_the_next_task_with_no_room_for_another_claim() {
+fn a_result_that_cannot_be_a_comment_is_quoted_and_wakes_nobody() {
     let team @ Team { lead, worker, issue, .. } = &Team::new();
-    let (first, mut second) = two_in_line(team);
-    let bound = worker.with_token(text(&first["token"]));
-    pass_on(&bound, &first, &second).refused(403, "forbidden");
-    for wrong in [&first, &lead.tasks_on(issue)[0]] {
-        pass_on(worker, &first, wrong).refused(422, "invalid_field");
-    }
-    assert_eq!(each(&worker.tasks_on(issue), "state"), ["running", "queued"]);
-
-    for _ in 0..2 {
-        pass_on(worker, &first, &second).ok();
-        assert_eq!(each(&worker.tasks_on(issue), "state"), ["done", "running"]);
-    }
-    assert!(worker.has_nothing_to_claim());
-    bound.send("GET", "/me", b"").refused(401, "unauthenticated");
-    second["lease"] = first["lease"].clone();
-    let done = worker.report(&second, "complete", None).ok();
-    assert_eq!((&done["state"], &done["attempt"]), (&json!("done"), &json!(1)));
-}
-
-#[test]
-fn a_lease_does_not_pass_to_a_task_that_no_claim_would_get() {
-    let hindrances: [fn(&Team); 2] = [
-        |team| drop(team.owner.patch("/agents/worker", json!({"paused": true}))),
-        |team| {
-            let blocker = team.owner.open(None);
-            team.owner.change(&team.issue, json!({"after": [blocker["id"]]})).ok();
-        },
-    ];
-    for hinder in hindrances {
-        let team @ Team { worker, issue, .. } = &Team::local();
-        let (first, second) = two_in_line(team);
-        hinder(team);
-        pass_on(worker, &first, &second).ok();
-        assert_eq!(each(&worker.tasks_on(issue), "state"), ["done", "queued"]);
-    }
+    let task = lead.claim();
+    lead.report(&task, "complete", Some(&"x".repeat(256 * 1024 + 1))).refused(413, "too_large");
+    // Within the limit as it is sent, and past it once each mention is a link.
+    let result = "@worker ".repeat(10_000);
+    assert_eq!(lead.finish(&task, &result)["outcome"], "answered");
+    assert_says(&lead.thread(issue)[1]["body"], &["so it is quoted", "```", &result, "```"]);
+    assert!(team.sleeps(worker));
 }
 
 #[test]

@@ -51,7 +51,6 @@ const EVENTS: &[&str] = &[
     "message acknowledged",
     "message skipped",
     "lease granted",
-    "lease passed on",
     "lease expired",
     "task done",
     "task cancelled",

@@ -15,7 +15,7 @@ impl Client {
     }
 
     pub fn acknowledge(&self, cursor: &str) -> Answered<Acked> {
-        self.ack(&Ack { cursor: cursor.to_owned(), leave_tasks: false })
+        self.ack(&Ack { cursor: cursor.to_owned(), ..Ack::default() })
     }
 
     pub fn ack(&self, ack: &Ack) -> Answered<Acked> {

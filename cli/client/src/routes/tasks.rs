@@ -2,8 +2,8 @@
 
 use squadpost_domain::{PartyId, TaskId, TaskState, ThreadId};
 use squadpost_wire::{
-    Claim, Claimed, Completion, Empty, Overview, OverviewQuery, Page, PageQuery, Report, Stop,
-    Stopped, Task, TaskQuery,
+    Claim, Claimed, Empty, Overview, OverviewQuery, Page, PageQuery, Report, Stop, Stopped, Task,
+    TaskQuery,
 };
 
 use super::Answered;
@@ -57,11 +57,6 @@ impl Client {
             Action::HandBack => "hand-back",
         };
         self.send(Call::post(format!("/tasks/{task}/{action}"), report).repeatable())
-    }
-
-    /// As [`Action::Complete`], but the lease can pass to the next task.
-    pub fn complete(&self, task: TaskId, completion: &Completion) -> Answered<Task> {
-        self.send(Call::post(format!("/tasks/{task}/complete"), completion).repeatable())
     }
 
     pub fn retry_task(&self, task: TaskId) -> Answered<Task> {

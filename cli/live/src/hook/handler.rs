@@ -13,7 +13,7 @@ use super::input::{Event, Source};
 use super::{Agent, Hook, LastEvent, Output};
 use crate::digest::{Digest, News};
 use crate::session::{self, SeatStatus, Session, TurnState};
-use crate::{budget, introduction, name_word, process, seat, watch};
+use crate::{introduction, name_word, process, seat, watch};
 
 /// More than fit in one output, unless they are very short.
 const PAGE: usize = 50;
@@ -205,7 +205,7 @@ impl Handler<'_> {
         if state.work.current().is_some() {
             state.news.over_budget = None;
         } else if expects_work || state.news.over_budget.is_some() {
-            state.news.over_budget = budget::why_no_work(&self.client);
+            state.news.over_budget.clone_from(&state.work.over_budget);
         }
         self.session.save()
     }

@@ -59,7 +59,7 @@ impl Caller {
             if let Some((_, task)) = self.holding(None)? {
                 answer["unfinished"] = json!({"id": task, "advice": UNFINISHED});
             }
-            if let Some(why) = reader.why_no_work() {
+            if let Some(why) = reader.over_budget()? {
                 answer["over_budget"] = why.into();
             }
             return Ok(answer);
@@ -119,7 +119,7 @@ impl Caller {
         ensure!(self.own_work.is_some(), "only an agent's own token can claim a task");
         let reader = self.reader()?;
         let Some(claimed) = reader.claim(task)? else {
-            return Ok(match reader.why_no_work() {
+            return Ok(match reader.over_budget()? {
                 Some(why) => json!({"task": null, "over_budget": why}),
                 None => json!({"task": null}),
             });

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use squadpost_client::{Action, Client, Error};
-use squadpost_domain::text::{fence, tail};
+use squadpost_domain::text::tail;
 use squadpost_domain::{Limit, limits};
 use squadpost_local::tokens;
 use squadpost_wire::Report;
@@ -81,7 +81,7 @@ impl Work {
                 Stage::Ended(Ending::Completed { answer }) => {
                     let report =
                         Report { result: answer, session: self.session(), ..task.report() };
-                    complete(client, &task, report)
+                    client.report(task.id, Action::Complete, &report).map(drop)
                 }
                 Stage::Ended(Ending::HandedBack { why, limit }) => {
                     let report = Report { result: Some(why), limit, ..task.report() };
@@ -102,16 +102,5 @@ impl Work {
 impl HeldTask {
     fn report(&self) -> Report {
         Report { lease: self.lease.clone(), ..Report::default() }
-    }
-}
-
-/// An answer that is refused as a comment, as for too many mentions, is sent again as a quotation.
-fn complete(client: &Client, task: &HeldTask, mut report: Report) -> Result<(), Error> {
-    match client.report(task.id, Action::Complete, &report) {
-        Err(error) if matches!(error.status(), Some(413 | 422)) => {
-            report.result = report.result.map(|it| fence(tail(&it, limits::BODY_BYTES / 4)));
-            client.report(task.id, Action::Complete, &report).map(drop)
-        }
-        sent => sent.map(drop),
     }
 }

@@ -1,7 +1,6 @@
 //! The tasks that a live agent holds, from the claim to the last part of the briefing.
 
 mod finish;
-mod stored;
 mod terms;
 
 use std::time::Duration;
@@ -27,7 +26,6 @@ const LIVE_RUNTIME: &str = "live";
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Work {
-    #[serde(deserialize_with = "stored::tasks")]
     tasks: Vec<HeldTask>,
     /// When the next claim is worth a request. `None` is at once.
     claim_at: Option<Timestamp>,
@@ -35,6 +33,8 @@ pub(crate) struct Work {
     is_claim_routine: bool,
     /// When mail last announced a task, until a claim has brought one.
     announced_at: Option<Timestamp>,
+    /// In words, if a budget left the last claim empty.
+    pub(crate) over_budget: Option<String>,
     /// Names what the model remembers, so that it is briefed only on what is new.
     context: Option<String>,
 }
@@ -160,6 +160,7 @@ impl Work {
             interface: Some(terms.interface),
         })?;
         let now = session::now();
+        self.over_budget = answer.cause.as_ref().filter(|it| it.code == "budget").map(render::held);
         if let Some(Claimed { task, lease, .. }) = &answer.value {
             self.forget(task.id);
             let (id, lease) = (task.id, lease.clone());

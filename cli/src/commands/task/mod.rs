@@ -9,7 +9,6 @@ use std::time::Duration;
 use anyhow::Result;
 use squadpost_client::{Answer, Client, Look, Waiter};
 use squadpost_domain::{IssueRef, TaskState};
-use squadpost_live::budget;
 use squadpost_render as render;
 use squadpost_wire::{Claim, Report, Task, TaskQuery};
 
@@ -196,12 +195,13 @@ impl Args {
 }
 
 fn claim(context: &Context, client: &Client, claim: &Claim) -> Result<Exit> {
+    let mut cause = None;
     let found = Waiter::within(Duration::from_secs(claim.wait.unwrap_or(0))).wait(|wait| {
-        let Answer { value, json, retry_after } =
-            client.claim(&Claim { wait: Some(wait), ..claim.clone() })?;
-        Ok(match value {
-            Some(value) => Look::Found(Answer { value, json, retry_after }),
-            None => Look::idle(client, retry_after),
+        let answer = client.claim(&Claim { wait: Some(wait), ..claim.clone() })?;
+        cause = answer.cause;
+        Ok(match answer.value {
+            Some(claimed) => Look::Found(Answer::new(claimed, answer.json)),
+            None => Look::idle(client, answer.retry_after),
         })
     })?;
     match found {
@@ -211,9 +211,9 @@ fn claim(context: &Context, client: &Client, claim: &Claim) -> Result<Exit> {
             format!("{}\n\n{}", render::fields(fields), claimed.briefing.trim_end())
         })?,
         None if context.json => terminal::print_json("null")?,
-        None => terminal::eprint(
-            &budget::why_no_work(client).unwrap_or_else(|| "No task is waiting.".into()),
-        ),
+        None => {
+            terminal::eprint(&cause.as_ref().map_or("No task is waiting.".into(), render::held))
+        }
     }
     Ok(Exit::Done)
 }

@@ -1,7 +1,5 @@
 //! How a session gets its tasks, and what becomes of them if it goes away.
 
-use std::fs;
-
 use serde_json::{Value, json};
 
 use super::{Project, has};
@@ -140,36 +138,6 @@ fn a_resumed_session_completes_what_it_was_given_before_its_crash() {
     resumed.start("resume");
     resumed.stop();
     assert_eq!(project.states(), ["done"]);
-}
-
-#[test]
-fn a_session_goes_on_from_the_record_that_release_1_wrote() {
-    let project = Project::joined();
-    let mut session = project.started("claude", "s");
-    let issue = project.assign();
-    let held = project.run(["task", "claim", "--json"]).json();
-    say(&project, &issue, "@ada in blue");
-    let tasks = project.tasks();
-    let behind = &tasks.iter().find(|task| task["state"] == "queued").unwrap()["id"];
-
-    let now: Value = serde_json::from_slice(&fs::read(project.session_file()).unwrap()).unwrap();
-    let task = |id: &Value, lease: &Value, next: &Value| {
-        json!({
-            "id": id, "lease": lease, "renewed_at": held["started_at"], "shown": true,
-            "ended": false, "next": next,
-        })
-    };
-    let old = json!({
-        "holder": now["holder"], "folder": now["folder"], "agent": now["agent"],
-        "standing": "seated", "turn": "running", "skip_before": null, "unacknowledged": null,
-        "tasks": [task(&held["id"], &held["lease"], behind), task(behind, &Value::Null, &Value::Null)],
-        "news": {"skipped": 0, "reset": false, "queued": 1, "shut_out": null},
-        "blocked_stops": 0, "subagents": 0, "polled_at": null, "woken_for": null,
-    });
-    fs::write(project.session_file(), old.to_string()).unwrap();
-
-    has(session.stop(), "in blue");
-    assert_eq!(project.states(), ["done", "running"]);
 }
 
 #[test]

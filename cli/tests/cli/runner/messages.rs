@@ -64,15 +64,21 @@ fn two_runners_do_not_ping_pong() {
 }
 
 #[test]
-fn a_channel_starts_no_run_but_is_passed_on_with_the_next() {
+fn a_channel_starts_no_run_but_is_passed_on_with_the_next_also_by_another_runner() {
     let world = World::any();
     let (lead, worker) = (world.agent("lead"), world.agent("worker"));
-    lead.ok(["send", "--channel", &world.squad(&lead, &[&worker]), "The freeze starts at noon."]);
+    let squad = world.squad(&lead, &[&worker]);
+    lead.ok(["send", "--channel", &squad, "The freeze starts at noon."]);
     worker.received(1);
+    is_idle(&worker);
+    lead.ok(["send", "--channel", &squad, "It ends at two."]);
+    worker.received(2);
     world.owner.ok(["send", &worker.name, "Anything new?"]);
     once(&worker, "cat > briefing").exits(0);
     let briefing = written(&world, "briefing");
-    assert!(briefing.contains("Anything new?") && briefing.contains("freeze"), "{briefing}");
+    for part in ["Anything new?", "starts at noon", "ends at two"] {
+        assert!(briefing.contains(part), "{briefing}");
+    }
 }
 
 #[test]

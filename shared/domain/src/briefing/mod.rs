@@ -1,10 +1,12 @@
 //! What an agent is told when it claims a task. Users pay for every word of it.
 
+mod news;
 mod protocol;
 mod quotes;
 
 use self::quotes::Quotes;
 use crate::allow_list::Policy;
+use crate::inbox::News;
 use crate::text::{fence, head};
 use crate::{
     Actor, ActorId, Comment, Directory, Interface, Settings, Squad, Task, Thread, mention,
@@ -13,7 +15,7 @@ use crate::{
 /// Of the parent's request, and of the last attempt's error.
 const CONTEXT_BYTES: usize = 4_000;
 
-/// Every body has its mentions as plain `@name`s.
+/// Every body from the thread has its mentions as plain `@name`s.
 #[derive(Debug)]
 pub struct Briefing<'a> {
     pub task: &'a Task,
@@ -30,6 +32,9 @@ pub struct Briefing<'a> {
     pub earlier: &'a [Comment],
     pub parent: Option<Parent<'a>>,
     pub children: &'a [Thread],
+    pub news: &'a News,
+    /// The comments that the news names, as they are stored.
+    pub overheard: &'a [Comment],
     /// The squad whose roster the agent is shown.
     pub squad: Option<&'a Squad>,
     /// Whom a question would go to.
@@ -56,6 +61,7 @@ impl Briefing<'_> {
             self.issue(),
             self.children(),
             self.quotes().stretch("Also in the thread", self.earlier.iter()),
+            self.news(),
             Some(self.triggers()),
             Some(self.protocol()),
         ])
@@ -70,6 +76,7 @@ impl Briefing<'_> {
             Some(opening + &self.last_attempt()),
             self.children(),
             self.quotes().stretch("New in the thread", self.earlier.iter().filter(is_new)),
+            self.news(),
             Some(self.triggers()),
         ])
     }

@@ -1,4 +1,5 @@
 use super::{Briefing, Parent};
+use crate::inbox::News;
 use crate::testing::*;
 use crate::{Interface, SquadId};
 
@@ -24,6 +25,8 @@ fn briefing(situation: &Situation, interface: Interface) -> String {
         earlier: &[],
         parent: parent.map(|thread| Parent { thread, opening: None, comments: &[] }),
         children: &[],
+        news: &News::default(),
+        overheard: &[],
         squad: situation.directory.squad(id::<SquadId>("ops")),
         humans: &[id("owner")],
         directory: &situation.directory,

@@ -127,11 +127,7 @@ pub(super) async fn report(team: &Team) {
 pub(crate) async fn report_as(team: &Team, lease: &Lease, verb: &str) {
     let (task, is_ending) = (lease.task, verb != "heartbeat");
     let was_newest = team.model().is_newest(task, &lease.secret);
-    let (mut body, tokens) = report_of(team, lease, verb);
-    let next = queued_behind(team, task).filter(|_| verb == "complete" && team.world.chance(0.7));
-    if let Some(next) = next {
-        body["next"] = json!(next);
-    }
+    let (body, tokens) = report_of(team, lease, verb);
     let call =
         Call::new(&team.members[lease.holder].token, format!("POST /v1/tasks/{task}/{verb}"), body);
     let answer = team.send::<wire::Task>(call.or_refused(&["lease_lost"])).await;
@@ -150,9 +146,6 @@ pub(crate) async fn report_as(team: &Team, lease: &Lease, verb: &str) {
                 shown.allowance.unwrap_or_default(),
             );
         }
-    }
-    if let Some(task) = next.filter(|&next| team.model().is_newest(next, &lease.secret)) {
-        pass_on(team, lease, task);
     }
 }
 
@@ -177,24 +170,6 @@ fn report_of(team: &Team, lease: &Lease, verb: &str) -> (Value, u64) {
         }
     }
     (body, meter.tokens)
-}
-
-/// Notes, once, that `lease` has passed to `task`.
-fn pass_on(team: &Team, lease: &Lease, task: TaskId) {
-    if team.notes().leases.iter().any(|it| it.task == task && it.secret == lease.secret) {
-        return;
-    }
-    team.world.count("lease passed on");
-    let run = team.model().tasks[&task].run.as_ref().expect("it has the lease").number;
-    let (last_words, meter) = (some_last_words(team), Arc::default());
-    team.notes().leases.push(Lease { task, run, last_words, meter, ..lease.clone() });
-}
-
-fn queued_behind(team: &Team, task: TaskId) -> Option<TaskId> {
-    let tasks = &team.model().tasks;
-    let place = |task: &Task| (task.agent, task.thread);
-    let mut queued = tasks.values().filter(|it| it.id != task && it.state == TaskState::Queued);
-    queued.find(|it| place(it) == place(&tasks[&task])).map(|it| it.id)
 }
 
 pub(super) async fn cancel(team: &Team) {
