@@ -6,6 +6,7 @@
 pub mod actas;
 pub mod agents;
 pub mod choice;
+mod clock;
 mod digest;
 pub mod hook;
 pub mod identity;
@@ -17,6 +18,7 @@ pub mod mcp;
 mod parts;
 mod process;
 pub mod reader;
+mod repeat;
 pub mod seat;
 pub mod session;
 mod tasks;

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -15,8 +15,8 @@ use squadpost_local::runtime::Runtime;
 use squadpost_wire::Ack;
 
 use crate::digest::News;
-use crate::hook::LastEvent;
 use crate::process::{self, Process};
+use crate::repeat::LastEvent;
 use crate::seat;
 use crate::tasks::{self, Answering, Terms, Work};
 
@@ -257,9 +257,4 @@ fn read(path: &Path) -> Option<SessionRecord> {
 
 fn folder() -> Result<PathBuf> {
     Ok(home::folder()?.join("sessions"))
-}
-
-pub(crate) fn now() -> Timestamp {
-    let millis = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
-    Timestamp::from_millis(millis.try_into().unwrap_or(u64::MAX))
 }

@@ -10,10 +10,11 @@ use squadpost_render as render;
 use squadpost_wire::{Poll, Polled, StartAt};
 
 use super::input::{Event, Source};
-use super::{Agent, Hook, LastEvent, Output};
+use super::{Agent, Hook, Output};
 use crate::digest::{Digest, News};
+use crate::repeat::LastEvent;
 use crate::session::{self, SeatStatus, Session, TurnState};
-use crate::{introduction, name_word, process, seat, watch};
+use crate::{clock, introduction, name_word, process, seat, watch};
 
 /// More than fit in one output, unless they are very short.
 const PAGE: usize = 50;
@@ -34,7 +35,9 @@ pub(super) fn run(
     }
     let holder = session.record.holder.clone();
     let last = session.record.state.last_event.take();
-    match last.filter(|last| last.is_repeated_by(&hook.input, &holder, hook.started_at)) {
+    let (digest, is_first_stop) =
+        (|| hook.input.digest(&holder), hook.input.stop_hook_active == Some(false));
+    match last.filter(|last| last.is_repeated_by(&digest(), is_first_stop, hook.started_at)) {
         Some(last) if last.has_blocked => return Ok(()),
         Some(_) => {}
         None => record_event(hook, agent, &mut session),
@@ -44,7 +47,9 @@ pub(super) fn run(
             .run(output)
     });
     let has_blocked = hook.event == Event::Stop && output.is_written;
-    session.record.state.last_event = LastEvent::ending_now(&hook.input, &holder, has_blocked);
+    // Any other event does no harm if it is handled twice.
+    let counts = matches!(hook.input.event(), Some(Event::Start(_) | Event::Stop | Event::Idle));
+    session.record.state.last_event = counts.then(|| LastEvent::ending_now(digest(), has_blocked));
     outcome.and(session.save())
 }
 
@@ -84,7 +89,7 @@ fn record_event(hook: &Hook, agent: &Agent, session: &mut Session) {
     };
     match hook.event {
         Event::Start(Source::New | Source::Cleared) if !keeps_backlog(hook, agent) => {
-            state.skip_before = Some(session::now());
+            state.skip_before = Some(clock::now());
         }
         Event::Prompt => state.blocked_stops = 0,
         Event::Stop if hook.input.stop_hook_active != Some(true) => state.blocked_stops = 0,
@@ -131,7 +136,7 @@ impl Handler<'_> {
 
     /// A check that fails counts too, or a service that is down would slow every tool call.
     fn is_cooling_down(&mut self) -> bool {
-        let (cooldown, now) = (self.hook.settings.cooldown(&self.client), session::now());
+        let (cooldown, now) = (self.hook.settings.cooldown(&self.client), clock::now());
         let polled_at = &mut self.session.record.state.polled_at;
         let is_recent = polled_at.is_some_and(|at| at <= now && now.since(at) < cooldown);
         if is_recent && self.hook.event == Event::Tool {
@@ -151,7 +156,7 @@ impl Handler<'_> {
         // After an outage, what was sent since the session's start is no backlog.
         let since_start = record.state.skip_before.map(|start| match self.hook.event {
             Event::Start(_) => 0,
-            _ => session::now().since(start).as_secs() + 1,
+            _ => clock::now().since(start).as_secs() + 1,
         });
         let poll = Poll {
             limit: Some(PAGE),

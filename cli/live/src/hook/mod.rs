@@ -5,7 +5,6 @@
 
 mod handler;
 mod input;
-mod repeat;
 mod settings;
 mod wake;
 
@@ -22,9 +21,9 @@ use squadpost_local::runtime::Runtime;
 
 pub(crate) use self::input::SUBAGENT_TOOL;
 pub use self::input::{Event, Input, Source};
-pub(crate) use self::repeat::LastEvent;
 use self::settings::Settings;
 use crate::choice::{self, Acting, Choice};
+use crate::clock;
 use crate::identity::{self, Identity, Joined};
 use crate::session::{self, SeatStatus, Session, SessionRecord};
 
@@ -101,7 +100,7 @@ impl Hook {
     /// `None` for an event that is of no concern.
     fn read(runtime: Runtime, from: Option<String>, settings: Settings) -> Result<Option<Self>> {
         let choice = Choice { from, runtime: Some(runtime), owner: false };
-        let (started_at, deadline) = (session::now(), Instant::now() + settings.timeout());
+        let (started_at, deadline) = (clock::now(), Instant::now() + settings.timeout());
         let input = Input::read(deadline)?;
         // The runner gives its commands their work itself.
         let is_run = variable(TASK_ID).or_else(|| variable(ATTEMPT)).is_some();

@@ -10,7 +10,7 @@ use squadpost_local::tokens;
 use squadpost_wire::Report;
 
 use super::{HeldTask, Stage, Terms, Work};
-use crate::session;
+use crate::clock;
 
 /// A briefing that has waited longer may be out of date, or its agent paused.
 const FRESH_BRIEFING: Duration = Duration::from_mins(1);
@@ -48,7 +48,7 @@ impl Work {
 
     /// Tells the service what has ended, and renews the other leases if that is due.
     pub(crate) fn report(&mut self, client: &Client, terms: Terms) -> Result<(), Error> {
-        let now = session::now();
+        let now = clock::now();
         self.end(&Ending::handed_back("Its live session never started on it."), |task| {
             matches!(task.stage, Stage::Unread { is_begun: false, .. })
                 && now.since(task.renewed_at) > FRESH_BRIEFING

@@ -14,7 +14,7 @@ use squadpost_wire::{Claim, Claimed, Message};
 
 pub(crate) use self::finish::Ending;
 pub(crate) use self::terms::{Answering, Terms, interface_of};
-use crate::{parts, session};
+use crate::{clock, parts};
 
 /// Between two empty claims. A resume, or the end of what a task waits for, brings no mail.
 const LONGEST_PAUSE: Duration = Duration::from_mins(1);
@@ -86,13 +86,13 @@ impl Work {
     pub(crate) fn notice(&mut self, messages: &[Message]) -> bool {
         let has_task = messages.iter().any(|message| message.has_task);
         if has_task {
-            (self.claim_at, self.announced_at) = (None, Some(session::now()));
+            (self.claim_at, self.announced_at) = (None, Some(clock::now()));
         }
         has_task
     }
 
     pub(crate) fn claim_in(&mut self, pause: Duration) {
-        self.claim_at = (!pause.is_zero()).then(|| session::now() + pause);
+        self.claim_at = (!pause.is_zero()).then(|| clock::now() + pause);
         self.is_claim_routine = false;
     }
 
@@ -107,7 +107,7 @@ impl Work {
     }
 
     pub(crate) fn seconds_until_claim(&self) -> u64 {
-        let left = |at: Timestamp| at.millis().saturating_sub(session::now().millis());
+        let left = |at: Timestamp| at.millis().saturating_sub(clock::now().millis());
         self.claim_at.map_or(0, left).div_ceil(1_000)
     }
 
@@ -159,7 +159,7 @@ impl Work {
             messages: true,
             interface: Some(terms.interface),
         })?;
-        let now = session::now();
+        let now = clock::now();
         self.over_budget = answer.cause.as_ref().filter(|it| it.code == "budget").map(render::held);
         if let Some(Claimed { task, lease, .. }) = &answer.value {
             self.forget(task.id);

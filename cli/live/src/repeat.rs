@@ -7,10 +7,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use squadpost_domain::Timestamp;
-use squadpost_domain::seat::Holder;
 
-use super::{Event, Input};
-use crate::session;
+use crate::clock;
 
 /// How long after one call has ended its twin may start.
 const WINDOW: Duration = Duration::from_secs(2);
@@ -20,27 +18,23 @@ const WINDOW: Duration = Duration::from_secs(2);
 pub(crate) struct LastEvent {
     digest: String,
     ended_at: Timestamp,
-    pub(super) has_blocked: bool,
+    pub(crate) has_blocked: bool,
 }
 
 impl LastEvent {
-    /// `None` for an event that does no harm if it is handled twice.
-    pub(super) fn ending_now(input: &Input, holder: &Holder, has_blocked: bool) -> Option<Self> {
-        matches!(input.event()?, Event::Start(_) | Event::Stop | Event::Idle).then(|| Self {
-            digest: input.digest(holder),
-            ended_at: session::now(),
-            has_blocked,
-        })
+    pub(crate) fn ending_now(digest: String, has_blocked: bool) -> Self {
+        Self { digest, ended_at: clock::now(), has_blocked }
     }
 
-    pub(super) fn is_repeated_by(
+    /// `is_first_stop` if the call says that no hook has kept its turn going.
+    pub(crate) fn is_repeated_by(
         &self,
-        input: &Input,
-        holder: &Holder,
+        digest: &str,
+        is_first_stop: bool,
         started: Timestamp,
     ) -> bool {
         // The end of a turn that was kept going says so, however late the twin may be.
-        let is_same_end = self.has_blocked && input.stop_hook_active == Some(false);
-        self.digest == input.digest(holder) && (is_same_end || started < self.ended_at + WINDOW)
+        let is_same_end = self.has_blocked && is_first_stop;
+        self.digest == digest && (is_same_end || started < self.ended_at + WINDOW)
     }
 }
