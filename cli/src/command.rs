@@ -1,4 +1,5 @@
-//! The list of commands. Each has an `Args` in its own module, with a `run` and an example.
+//! The list of commands. Each has an `Args` in its own module, with a `run` and an example,
+//! and a place in one of `help`'s groups.
 //!
 //! Nothing here may start a runtime or open a file: a hook pays for it after every tool call.
 

@@ -6,13 +6,20 @@ mod command;
 mod commands;
 mod context;
 mod exit;
+mod help;
 mod terminal;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+
+use self::command::Cli;
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    command::Cli::parse().run().unwrap_or_else(|error| exit::report(&error)).into()
+    // The groups are laid out only once it is known that no command is going to run.
+    let cli = Cli::try_parse().unwrap_or_else(|error| {
+        help::grouped(Cli::command()).try_get_matches().err().unwrap_or(error).exit()
+    });
+    cli.run().unwrap_or_else(|error| exit::report(&error)).into()
 }

@@ -15,6 +15,7 @@ fn pages() -> Vec<(PathBuf, String)> {
     let docs = fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
     let readmes = ["", "examples/overnight", "examples/word-count"];
     let paths = docs.chain(readmes.map(|folder| root().join(folder).join("README.md")));
+    let paths = paths.chain([root().join("CHANGELOG.md")]);
     let pages = paths.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
     pages.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }
@@ -54,6 +55,31 @@ fn every_command_that_is_shown_has_the_options_that_it_is_shown_with() {
         }
     }
     assert!(checked > 30, "only {checked} commands were found");
+}
+
+#[test]
+fn help_starts_with_the_daily_commands_however_it_is_asked_for() {
+    let home = tempfile::tempdir().unwrap();
+    let help = |words: &[&str]| {
+        let ran = squadpost(home.path()).args(words).run();
+        ran.stdout + &ran.stderr
+    };
+    for words in [&["--help"][..], &["-h"], &["help"], &[]] {
+        let page = help(words);
+        let parts = [
+            "Usage:",
+            "Every day:",
+            "  status ",
+            "The team:",
+            "  migrate ",
+            "--json",
+            "Exit status",
+        ];
+        let places = parts.map(|part| page.find(part));
+        assert!(places[0].is_some() && places.is_sorted(), "{page}");
+    }
+    let page = help(&["issue", "--help"]);
+    assert!(page.contains("  create ") && !page.contains("Every day"), "{page}");
 }
 
 #[test]
