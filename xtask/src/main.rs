@@ -36,7 +36,7 @@ enum Command {
     Test(test::Options),
     /// Check formatting, lints, the template, licences and the workflow
     Lint(lint::Options),
-    /// Check that release 1's programs and data work with today's code
+    /// Check that today's code finishes the work that earlier releases began
     Compat(compat::Options),
     /// Generate the console's types from docs/openapi.json
     WireTypes,

@@ -1,6 +1,6 @@
 //! The stable codes that the API, the table and the logs share.
 //!
-//! Release 1's client rejects a value that it does not know, so no set up to [`WarningCode`] may
+//! A client rejects a value that it does not know, so no set up to [`WarningCode`] may
 //! grow. Those after it may, and answers carry them as plain strings.
 
 use serde::{Deserialize, Serialize};

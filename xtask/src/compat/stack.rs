@@ -1,4 +1,4 @@
-//! An upgrade in place: release 1 deploys a stack to MiniStack and starts work on it, `cargo xtask
+//! An upgrade in place: a release deploys a stack to MiniStack and starts work on it, `cargo xtask
 //! deploy` upgrades it, and the work is finished.
 
 use std::fs;
@@ -9,10 +9,10 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::data::Work;
+use super::Upgrade;
 use super::expect::{eventually, includes, list, says};
 use super::user::User;
-use super::{Binaries, release};
+use super::work::Work;
 use crate::aws::Stack;
 use crate::emulator::Emulator;
 use crate::package::Architecture;
@@ -21,46 +21,53 @@ use crate::project::cargo;
 use crate::template::Api;
 use crate::tools::Tools;
 
-pub(super) fn upgrade(binaries: &mut Binaries) -> Result<()> {
-    let template = release::template()?;
+pub(super) fn upgrade(upgrade: &mut Upgrade) -> Result<()> {
+    let template = upgrade.from.template()?;
     let (emulator, home) = (Emulator::ministack()?, TempDir::new()?);
     let stack = Stack { cloud: emulator.cloud.clone(), name: "squadpost".into(), api: Api::Http };
-    eprintln!("Deploying release 1");
+    eprintln!("Deploying release {}", upgrade.from.number);
     stack.deploy(&template, &[Architecture::of_this_machine().parameter()])?.read()?;
-    let token = stack.bootstrap(&binaries.release_1)?.context("the new table was not empty")?;
-    let owner = User::at(&binaries.release_1, home.path(), Some(stack.url()?), &token);
+    let token = stack.bootstrap(&upgrade.old)?.context("the new table was not empty")?;
+    let owner = User::at(&upgrade.old, home.path(), Some(stack.url()?), &token);
 
     eprintln!("Starting work");
-    let work = Work::start(owner.clone())?;
+    let work = Work::start(upgrade, owner.clone())?;
     let (busy, late) = (owner.create("agent", "busy")?, owner.create("agent", "late")?);
-    let script = "until test -e upgraded; do sleep 1; done; echo 'It ran throughout.'";
-    let _runner = busy.keep_running("release-1-runner", script)?;
+    let script =
+        "echo Before. >&2; until test -e upgraded; do sleep 1; done; echo 'It ran throughout.'";
+    let _runner = busy.keep_running("old-runner", script)?;
     let running = owner.assign("Outlast the upgrade", "busy")?;
     owner.await_tasks("busy", &["running"])?;
     // So a ring stays in the queue, and the sweeper neither sends another nor migrates.
     set_triggers(&stack, false)?;
     owner.run(&["issue", "create", "Wait in the queue", "--assignee", "late"])?;
-    let before = work.read_all(&binaries.release_1)?;
+    let before = work.read_all(&upgrade.old)?;
     expect_one_ring(&stack)?;
 
     eprintln!("Upgrading");
     let printed = deploy_today(&stack)?;
-    says(&printed, "number-issues")?;
+    upgrade.from.migrations().try_for_each(|name| says(&printed, name))?;
     says(&printed, "Its workspace and tokens are as they were")?;
 
     eprintln!("Finishing the work");
+    let [owner, late] = [owner, late].map(|user| user.upgraded(&upgrade.today));
     expect_one_ring(&stack)?;
     owner.await_tasks("late", &[])?;
     set_triggers(&stack, true)?;
     owner.await_tasks("late", &["queued"])?;
-    work.finish(binaries, &before)?;
+    work.finish(&upgrade.today, &before)?;
     late.run_once("grep -q 'Wait in the queue'")?;
     fs::write(home.path().join("upgraded"), "")?;
     owner.await_tasks("busy", &["done"])?;
     says(&owner.run(&["thread", &running])?, "It ran throughout.")?;
     includes(&owner.items(&["task", "list", "--issue", &running])?, &json!([{"attempt": 1}]))?;
+    if upgrade.from.number > 1 {
+        let log = || owner.run(&["task", "log", &format!("{running}:busy")]);
+        eventually(|| says(&log()?, "It ran throughout."))?;
+        says(&log()?, "Before.")?;
+    }
 
-    a_push_wakes_an_idle_runner(&owner.upgraded(&binaries.today))
+    a_push_wakes_an_idle_runner(&owner)
 }
 
 /// A runner that listens goes longer without looking than these checks wait.

@@ -1,4 +1,4 @@
-//! Somebody who runs one of the two binaries against a service.
+//! Somebody who runs a release's binary, or today's, against a service.
 
 use std::fs;
 use std::io::{Seek, Write};
@@ -110,6 +110,11 @@ impl User {
         let event = json!({"hook_event_name": event, "session_id": "one", "source": "startup"});
         let printed = self.exits(0, &["hook", "claude"], &event.to_string())?;
         Ok(serde_json::from_str(&printed)?)
+    }
+
+    /// What the hook adds to the model's context after a tool call.
+    pub(super) fn after_tool(&self) -> Result<String> {
+        Ok(text(&self.hook("PostToolUse")?["hookSpecificOutput"]["additionalContext"])?.to_owned())
     }
 
     /// The `items` of a list.

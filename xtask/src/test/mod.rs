@@ -36,7 +36,7 @@ const FURTHER: &[Step<Shared>] = &[
     Step { name: "gitea", about: "The bridge and a squad, on a real Gitea", run: forge::gitea },
     Step { name: "gitea-stack", about: "The same, on the stack", run: forge::gitea_on_the_stack },
     Step { name: "wheel", about: "A debug build, installed by pip", run: wheel },
-    Step { name: "compat", about: "Release 1's programs and data", run: |_| compat::run_all() },
+    Step { name: "compat", about: "Earlier releases' data", run: |_| compat::run_all() },
 ];
 
 #[derive(Debug, clap::Args)]
