@@ -1,13 +1,13 @@
 //! Planning what a run's end adds to its thread.
 
 use squadpost_domain::dispatch::{Author, Ending, LastWords, Plan};
-use squadpost_domain::{CommentKind, Party, Task, TaskState, Thread};
+use squadpost_domain::{CommentKind, Party, Task, TaskState, Thread, limits, text};
 use squadpost_store::records::{Queued, RunningTasks, Workspace, comments, skips};
 use squadpost_store::{Record, Unit};
 
 use super::{TaskChange, actor};
 use crate::compose::Composer;
-use crate::{Identity, LoadedContext, Result, workspace};
+use crate::{Error, Identity, LoadedContext, Refusal, Result, workspace};
 
 /// How far back a run's last comment is looked for.
 const RECENT_COMMENTS: usize = 100;
@@ -15,6 +15,22 @@ const RECENT_COMMENTS: usize = 100;
 /// Also gives `task` its outcome.
 pub(super) async fn plan(unit: &Unit, task: &mut Task, change: TaskChange<'_>) -> Result<Plan> {
     let result = change.last_words.filter(|_| task.state == TaskState::Done);
+    let planned = plan_with(unit, task, change, result).await;
+    // One that is too long as it was sent is refused, since no quotation could keep all of it.
+    match (planned, result.filter(|result| result.len() <= limits::BODY_BYTES)) {
+        (Err(Error::Refused { kind: Refusal::TooLarge, .. }), Some(result)) => {
+            plan_with(unit, task, change, Some(&text::quotation(result))).await
+        }
+        (planned, _) => planned,
+    }
+}
+
+async fn plan_with(
+    unit: &Unit,
+    task: &mut Task,
+    change: TaskChange<'_>,
+    result: Option<&str>,
+) -> Result<Plan> {
     let composer = Composer::new(result.unwrap_or_default());
     let known = [
         Workspace::at(()),

@@ -7,7 +7,6 @@ mod readiness;
 use std::collections::BTreeSet;
 
 use squadpost_domain::budget::Spend;
-use squadpost_domain::readiness::Obstacle;
 use squadpost_domain::run::Closed;
 use squadpost_domain::{
     Actor, ActorId, Gate, Party, PartyId, Task, TaskId, TaskReason, TaskState, Thread,
@@ -27,8 +26,6 @@ pub struct TaskChange<'a> {
     pub cancelled_by: Option<ActorId>,
     /// It is cancelled because its direct messages were read from the inbox, or skipped.
     pub is_not_needed: bool,
-    /// The task that takes its place among those that the agent is running.
-    pub successor: Option<&'a Task>,
 }
 
 impl Engine {
@@ -43,14 +40,6 @@ impl Engine {
         let plan =
             if task.is_open() { None } else { Some(ending::plan(unit, task, change).await?) };
         stage_task(unit, task, change.last_words).await?;
-        if let Some(successor) = change.successor
-            && Obstacle::of_budgets(&budgets::accounts(unit, successor).await?).is_none()
-        {
-            let mut successor = successor.clone();
-            plan.iter().for_each(|plan| successor.inherit(&plan.thread));
-            budgets::reserve(unit, &mut successor).await?;
-            stage_task(unit, &mut successor, None).await?;
-        }
         match plan {
             Some(plan) => self.commit_plan(unit, &plan).await?,
             None => self.commit(unit).await?,

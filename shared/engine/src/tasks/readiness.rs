@@ -80,13 +80,6 @@ impl<'a> Assessor<'a> {
             .is_some_and(|it| self.directory.pause_on(it, &self.settings).is_some())
     }
 
-    /// Until when its provider's limit keeps every task from the agent, if it does.
-    #[boxed]
-    pub async fn parked_until(&self, agent: ActorId) -> Result<Option<Timestamp>> {
-        let park = self.unit.get::<Park>(actor(self.unit, agent).await?.account_key()).await?;
-        Ok(park.map(|park| park.until).filter(|&until| self.unit.now() < until))
-    }
-
     /// What assessing any task of the agent reads.
     pub fn prefetch_keys(&self, agent: ActorId) -> Vec<Address> {
         let park = self.directory.actor(agent).map(|agent| Park::at(agent.account_key()));

@@ -157,8 +157,6 @@ fn receipt(
         (None, Verdict::Pass | Verdict::Unverified) => passed(Status::Queued),
     };
     let task_id = if let Some(WakeState::Delivered { task, .. }) = state { task } else { None };
-    // Release 1's client cannot read the task of a conversation.
-    let task_id = task_id.filter(|_| thread.issue().is_some());
     wire::Receipt {
         target: named(directory, decision.target),
         via: decision.via,
