@@ -13,6 +13,11 @@ export interface components {
             cursor: string;
             /** @description For a reader that gets its work by claiming: the direct messages that it passes still run. */
             leave_tasks?: boolean;
+            /**
+             * @description For a reader that shows its agent no mail: what it passes that has no task goes into the
+             *     next briefing.
+             */
+            keep_news?: boolean;
         };
         Acked: {
             /** Format: uint64 */
@@ -242,9 +247,8 @@ export interface components {
         CommentKind: "comment" | "note" | "opened" | "assigned" | "result" | "system";
         Completion: {
             lease: string;
-            /** @description It becomes a comment. */
+            /** @description It becomes a comment. One that has too many mentions to be one is quoted, and wakes nobody. */
             result?: string | null;
-            next?: components["schemas"]["TaskId"] | null;
             usage?: components["schemas"]["Usage"] | null;
             session?: components["schemas"]["Session"] | null;
             code?: components["schemas"]["Code"] | null;
@@ -645,7 +649,7 @@ export interface components {
             issue_title?: string | null;
             squad?: components["schemas"]["Named"] | null;
             task_id?: components["schemas"]["TaskId"] | null;
-            /** @description Whether a claim brings it too. Unlike `task_id`, this also tells of a direct message's task. */
+            /** @description Whether it has a task, so that a claim brings it too. */
             has_task?: boolean;
             /** @description Whether it is a question for a human, and the answers that it offers. */
             ask?: boolean;
@@ -992,7 +996,7 @@ export interface components {
                 issue_title?: string | null;
                 squad?: components["schemas"]["Named"] | null;
                 task_id?: components["schemas"]["TaskId"] | null;
-                /** @description Whether a claim brings it too. Unlike `task_id`, this also tells of a direct message's task. */
+                /** @description Whether it has a task, so that a claim brings it too. */
                 has_task?: boolean;
                 /** @description Whether it is a question for a human, and the answers that it offers. */
                 ask?: boolean;

@@ -10,8 +10,8 @@ fn both_parties_arrive_at_one_conversation_unless_a_squad_is_chosen() {
     assert_eq!((&back["thread_id"], &back["seq"]), (&there["thread_id"], &json!(2)));
     let message = worker.arrived(&there);
     assert_eq!(
-        [&message["via"], &message["squad"]["name"], &message["issue_id"], &message["task_id"]],
-        [&json!("direct"), &json!("web"), &json!(null), &json!(null)]
+        [&message["via"], &message["squad"]["name"], &message["issue_id"]],
+        [&json!("direct"), &json!("web"), &json!(null)]
     );
 
     let chosen = lead.post("/messages", json!({"to": "worker", "squad": "later", "body": "ping"}));

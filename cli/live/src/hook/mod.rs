@@ -25,7 +25,7 @@ use self::settings::Settings;
 use crate::choice::{self, Acting, Choice};
 use crate::clock;
 use crate::identity::{self, Identity, Joined};
-use crate::session::{self, SeatStatus, Session, SessionRecord};
+use crate::session::{SeatStatus, Session, SessionRecord};
 
 /// A claim whose answer is given up on leaves its task with nobody for a whole lease, so it may
 /// outlast the hook's own time-out. The runtime's is longer still.
