@@ -4,16 +4,11 @@
 
 #![no_main]
 
-// The bridge's crate would bring the AWS SDK along.
-#[path = "../../functions/forge/src/event.rs"]
-mod event;
-
 use hmac::{Hmac, KeyInit, Mac};
 use libfuzzer_sys::fuzz_target;
 use serde_json::Value;
 use sha2::Sha256;
-
-use self::event::{Event, is_signed};
+use squadpost_forge::{Event, is_signed};
 
 const SECRET: &str = "secret";
 

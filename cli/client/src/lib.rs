@@ -129,7 +129,7 @@ impl Client {
 
     /// Whether the service is on this machine.
     pub fn is_local(&self) -> bool {
-        self.url.parse().is_ok_and(|uri| transport::is_loopback(&uri))
+        self.url.parse().is_ok_and(|uri| squadpost_http::is_loopback(&uri))
     }
 
     #[expect(clippy::needless_pass_by_value, reason = "an idempotency key serves one call")]

@@ -1,12 +1,10 @@
 //! Sets up HTTP for a URL.
 
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use ureq::config::Config;
 use ureq::http::Uri;
-use ureq::tls::TlsConfig;
 use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::time::Instant;
 use ureq::unversioned::transport::{
@@ -54,43 +52,10 @@ pub(crate) fn timeout(after: Duration) -> NextTimeout {
 fn config(url: &str) -> Result<Config, Error> {
     let uri: Uri = url.parse().map_err(|_| Error::BadUrl)?;
     let plain = uri.authority().is_some_and(|authority| !authority.as_str().contains('@'));
-    if !plain || url.contains(['?', '#']) {
+    if !plain || url.contains(['?', '#']) || !matches!(uri.scheme_str(), Some("http" | "https")) {
         return Err(Error::BadUrl);
     }
-    let mut config = Config::builder()
-        .http_status_as_error(false)
-        // A token goes to the URL that it was given for, and no further.
-        .max_redirects(0)
-        .user_agent(concat!("squadpost/", env!("CARGO_PKG_VERSION")))
-        .timeout_connect(Some(Duration::from_secs(10)));
-    if is_loopback(&uri) {
-        config = config.proxy(None);
-    }
-    match uri.scheme_str() {
-        Some("http") => {}
-        Some("https") => {
-            #[expect(
-                deprecated,
-                reason = "it lacks post-quantum key exchange, but builds anywhere"
-            )]
-            let ring = Arc::new(rustls::crypto::ring::default_provider());
-            config = config
-                .tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(ring).build());
-        }
-        _ => return Err(Error::BadUrl),
-    }
-    Ok(config.build())
-}
-
-fn address(uri: &Uri) -> Option<IpAddr> {
-    uri.host()?.trim_matches(['[', ']']).parse().ok()
-}
-
-pub(crate) fn is_loopback(uri: &Uri) -> bool {
-    let host = uri.host().unwrap_or_default().trim_end_matches('.').to_ascii_lowercase();
-    let address = address(uri).map(|address| address.to_canonical());
-    host.rsplit('.').next() == Some("localhost")
-        || address.is_some_and(|address| address.is_loopback() || address.is_unspecified())
+    Ok(squadpost_http::config(&uri).timeout_connect(Some(Duration::from_secs(10))).build())
 }
 
 /// The default resolver reports an unknown host as an I/O error, as if the request had been sent.
@@ -113,25 +78,6 @@ impl Resolver for HostResolver {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn loopback_is_known_in_every_spelling() {
-        let check = |host: &str| is_loopback(&format!("http://{host}:1").parse().unwrap());
-        for host in [
-            "127.0.0.1",
-            "127.8.9.1",
-            "[::1]",
-            "[::ffff:127.0.0.1]",
-            "0.0.0.0",
-            "LocalHost.",
-            "a.localhost",
-        ] {
-            assert!(check(host), "{host}");
-        }
-        for host in ["192.0.2.1", "localhost.example", "127.0.0.1.example"] {
-            assert!(!check(host), "{host}");
-        }
-    }
 
     #[test]
     fn a_url_that_cannot_work_is_refused() {

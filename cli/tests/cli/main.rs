@@ -4,6 +4,7 @@
 mod answers;
 mod apply;
 mod budgets;
+mod certificates;
 mod client;
 mod credentials;
 mod demo;

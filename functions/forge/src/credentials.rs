@@ -2,10 +2,9 @@
 
 use std::{env, fmt};
 
+use squadpost_http::is_loopback;
 use squadpost_wire::{FORGE_TOKEN, FORGE_WEBHOOK_SECRET};
 use ureq::http::Uri;
-
-use crate::http;
 
 const GITHUB: &str = "https://api.github.com";
 const FORGE_API: &str = "SQUADPOST_FORGE_API";
@@ -83,7 +82,7 @@ impl Credentials {
             Some(fixed) if fixed != api => Err(format!(
                 "the service's token is for {fixed} alone; to change that, set {setting}"
             )),
-            None if api.starts_with("http:") && !http::is_loopback(&uri) => Err(format!(
+            None if api.starts_with("http:") && !is_loopback(&uri) => Err(format!(
                 "the token would travel unencrypted; use https, or put the address in {setting}"
             )),
             _ => Ok(api),

@@ -1,6 +1,4 @@
 //! Reading a webhook's signature and body.
-//!
-//! A fuzz target includes this file, so it uses nothing else of the crate.
 
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::Value;
@@ -8,14 +6,14 @@ use sha2::Sha256;
 
 /// Something has happened to an issue or a pull request.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Event {
-    pub(crate) repository: String,
-    pub(crate) comment: Option<String>,
+pub struct Event {
+    pub repository: String,
+    pub comment: Option<String>,
 }
 
 impl Event {
     /// `None` for an event of any other kind.
-    pub(crate) fn parse(body: &[u8]) -> serde_json::Result<Option<Self>> {
+    pub fn parse(body: &[u8]) -> serde_json::Result<Option<Self>> {
         let event: Value = serde_json::from_slice(body)?;
         let text = |part: &str, field: &str| event[part][field].as_str().map(str::to_owned);
         let is_wanted = event["issue"].is_object() || event["pull_request"].is_object();
@@ -25,7 +23,7 @@ impl Event {
 }
 
 /// In constant time.
-pub(crate) fn is_signed(secret: &str, body: &[u8], header: &str) -> bool {
+pub fn is_signed(secret: &str, body: &[u8], header: &str) -> bool {
     let signature = header.strip_prefix("sha256=").and_then(|digits| hex::decode(digits).ok());
     let mac = Hmac::<Sha256>::new_from_slice(secret.as_bytes()).ok();
     mac.zip(signature)

@@ -1,31 +1,16 @@
 //! One HTTP request to the outside.
 
-use std::net::IpAddr;
-use std::sync::{Arc, LazyLock};
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use ureq::http::{Request, Response, Uri};
-use ureq::tls::TlsConfig;
 use ureq::{Agent, AsSendBody};
 
 /// No call takes longer.
 pub(crate) const TIMEOUT: Duration = Duration::from_secs(15);
 /// A page of a hundred of GitHub's longest comments fits, in ASCII.
 const ANSWER_BYTES: u64 = 32 * 1024 * 1024;
-
-static AGENT: LazyLock<Agent> = LazyLock::new(|| {
-    #[expect(deprecated, reason = "it lacks post-quantum key exchange, but builds anywhere")]
-    let ring = Arc::new(rustls::crypto::ring::default_provider());
-    Agent::config_builder()
-        .http_status_as_error(false)
-        // A token goes to the address that it was given for, and no further.
-        .max_redirects(0)
-        .user_agent(concat!("squadpost/", env!("CARGO_PKG_VERSION")))
-        .timeout_global(Some(TIMEOUT))
-        .tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(ring).build())
-        .build()
-        .new_agent()
-});
 
 pub(crate) async fn send(
     request: Request<Option<String>>,
@@ -37,16 +22,15 @@ pub(crate) async fn send(
     call.await.map_err(|error| ureq::Error::Io(error.into()))?
 }
 
-fn run(mut request: Request<impl AsSendBody>) -> Result<Response<Vec<u8>>, ureq::Error> {
-    if is_loopback(request.uri()) {
-        request = AGENT.configure_request(request).proxy(None).build();
-    }
-    let (parts, body) = AGENT.run(request)?.into_parts();
+fn run(request: Request<impl AsSendBody>) -> Result<Response<Vec<u8>>, ureq::Error> {
+    let (parts, body) = agent_for(request.uri()).run(request)?.into_parts();
     Ok(Response::from_parts(parts, body.into_with_config().limit(ANSWER_BYTES).read_to_vec()?))
 }
 
-pub(crate) fn is_loopback(uri: &Uri) -> bool {
-    let host = uri.host().unwrap_or_default();
-    host == "localhost"
-        || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+/// Each origin has its own, which keeps its connections open.
+fn agent_for(uri: &Uri) -> Agent {
+    static AGENTS: Mutex<BTreeMap<String, Agent>> = Mutex::new(BTreeMap::new());
+    let origin = format!("{:?} {:?}", uri.scheme(), uri.authority());
+    let new = || squadpost_http::config(uri).timeout_global(Some(TIMEOUT)).build().new_agent();
+    AGENTS.lock().unwrap_or_else(PoisonError::into_inner).entry(origin).or_insert_with(new).clone()
 }

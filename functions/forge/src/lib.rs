@@ -30,6 +30,7 @@ use axum::{Extension, Router};
 use squadpost_web::App;
 
 pub use self::credentials::Credentials;
+pub use self::event::{Event, is_signed};
 pub use self::poll::Bridge;
 
 squadpost_web::routes! {

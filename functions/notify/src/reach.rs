@@ -2,6 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
+use squadpost_http::{address, is_loopback};
 use ureq::http::Uri;
 
 const URL_BYTES: usize = 2_000;
@@ -54,10 +55,11 @@ impl Reach {
     /// AWS, so no parameter exists with which a real stack could be opened by mistake.
     pub fn of_stack(aws_endpoint: Option<&str>) -> Self {
         let endpoint = aws_endpoint.and_then(|url| parse(url).ok());
-        let is_loopback = endpoint.is_some_and(|uri| {
-            uri.host() == Some("localhost") || literal(&uri).is_some_and(|ip| ip.is_loopback())
-        });
-        if is_loopback { Self::PublicAndLoopback } else { Self::Public }
+        if endpoint.as_ref().is_some_and(is_loopback) {
+            Self::PublicAndLoopback
+        } else {
+            Self::Public
+        }
     }
 
     pub(crate) fn allows(self, address: IpAddr) -> bool {
@@ -75,7 +77,7 @@ impl Reach {
 
     /// What can be told of a URL before DNS has been asked.
     pub(crate) fn check(self, url: &str) -> Result<(), BadUrl> {
-        match literal(&parse(url)?) {
+        match address(&parse(url)?) {
             Some(address) if !self.allows(address) => Err(BadUrl::OutOfReach),
             _ => Ok(()),
         }
@@ -100,10 +102,6 @@ pub(crate) fn origin(url: &str) -> Option<String> {
     let uri = parse(url).ok()?;
     let port = uri.port().map(|port| format!(":{port}")).unwrap_or_default();
     Some(format!("{}://{}{port}", uri.scheme()?, uri.host()?))
-}
-
-fn literal(uri: &Uri) -> Option<IpAddr> {
-    uri.host()?.trim_matches(['[', ']']).parse().ok()
 }
 
 fn within_v4(address: Ipv4Addr, (start, bits): ([u8; 4], u32)) -> bool {

@@ -1,7 +1,6 @@
 //! Posting one request to an endpoint.
 
 use std::io::ErrorKind;
-use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
@@ -10,18 +9,18 @@ use tokio::sync::oneshot;
 use ureq::config::Config;
 use ureq::http::header::RETRY_AFTER;
 use ureq::http::{Response, StatusCode, Uri};
-use ureq::tls::TlsConfig;
 use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
 
 use crate::formats::Request;
-use crate::reach::{BadUrl, Reach};
+use crate::reach::{self, BadUrl, Reach};
 
 /// On a thread of its own, since a runtime that is told to stop waits for its blocking tasks.
 pub(crate) async fn send(reach: Reach, url: String, request: Request) -> Result<(), Failure> {
+    let uri = reach::parse(&url).map_err(|bad| Failure::for_good(bad.to_string()))?;
     let (answer, answered) = oneshot::channel();
     let post = move || {
-        let mut post = agent(reach).post(url);
+        let mut post = agent(reach, &uri).post(uri);
         for (name, value) in request.headers {
             post = post.header(name, value);
         }
@@ -33,17 +32,9 @@ pub(crate) async fn send(reach: Reach, url: String, request: Request) -> Result<
     answered.await.unwrap_or_else(|_| Err(Failure::passing("the request could not be made")))
 }
 
-fn agent(reach: Reach) -> ureq::Agent {
-    #[expect(deprecated, reason = "it lacks post-quantum key exchange, but builds anywhere")]
-    let ring = Arc::new(rustls::crypto::ring::default_provider());
-    let config = Config::builder()
-        .http_status_as_error(false)
-        // A redirect or a proxy would choose an address that the resolver has not seen.
-        .max_redirects(0)
-        .proxy(None)
-        .timeout_global(Some(PATIENCE))
-        .user_agent(concat!("squadpost/", env!("CARGO_PKG_VERSION")))
-        .tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(ring).build());
+fn agent(reach: Reach, uri: &Uri) -> ureq::Agent {
+    // A proxy would choose an address that the resolver has not seen.
+    let config = squadpost_http::config(uri).proxy(None).timeout_global(Some(PATIENCE));
     ureq::Agent::with_parts(config.build(), DefaultConnector::new(), reach)
 }
 

@@ -4,6 +4,7 @@ use std::fmt;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use squadpost_http::is_loopback;
 use tungstenite::client::{IntoClientRequest, client_with_config};
 use tungstenite::protocol::WebSocketConfig;
 use tungstenite::{Message, WebSocket};
@@ -39,8 +40,8 @@ impl Target {
 
 /// Whether the token is as safe on its way to `socket` as it is on its way to `service`.
 pub(super) fn is_safe(service: &Uri, socket: &Uri) -> bool {
-    let is_same_host = service.host() == socket.host()
-        || (transport::is_loopback(service) && transport::is_loopback(socket));
+    let is_same_host =
+        service.host() == socket.host() || (is_loopback(service) && is_loopback(socket));
     match socket.scheme_str() {
         Some("wss") => true,
         Some("ws") => service.scheme_str() == Some("http") && is_same_host,

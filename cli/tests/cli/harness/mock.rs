@@ -7,8 +7,17 @@ use std::process::Command;
 use std::sync::{Arc, Mutex};
 use std::thread;
 
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::{Value, json};
 use tempfile::TempDir;
+
+/// A file with the authority that signed the certificate of [`Mock::over_tls`].
+pub const AUTHORITY: &str =
+    concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/harness/authority/authority.pem");
+/// A certificate for 127.0.0.1, and its key, which guards nothing.
+const IDENTITY: &[u8] = include_bytes!("authority/loopback.pem");
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -47,15 +56,41 @@ pub struct Mock {
 impl Mock {
     /// Gives the replies in turn, and the last one from then on.
     pub fn replying(replies: impl Into<Vec<Reply>>) -> Self {
+        Self::serving("http", replies.into(), Some)
+    }
+
+    /// The same over HTTPS. A client that breaks off the handshake has made no request.
+    pub fn over_tls(replies: impl Into<Vec<Reply>>) -> Self {
+        #[expect(deprecated, reason = "it is the provider that the binary has")]
+        let ring = Arc::new(rustls::crypto::ring::default_provider());
+        let chain = vec![CertificateDer::from_pem_slice(IDENTITY).unwrap()];
+        let key = PrivateKeyDer::from_pem_slice(IDENTITY).unwrap();
+        let config =
+            ServerConfig::builder_with_provider(ring).with_safe_default_protocol_versions();
+        let config =
+            Arc::new(config.unwrap().with_no_client_auth().with_single_cert(chain, key).unwrap());
+        Self::serving("https", replies.into(), move |mut socket| {
+            let mut connection = ServerConnection::new(Arc::clone(&config)).unwrap();
+            connection.complete_io(&mut socket).ok()?;
+            Some(StreamOwned::new(connection, socket))
+        })
+    }
+
+    fn serving<Stream: Read + Write>(
+        scheme: &str,
+        replies: Vec<Reply>,
+        accept: impl Fn(TcpStream) -> Option<Stream> + Send + 'static,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
+        let url = format!("{scheme}://{}", listener.local_addr().unwrap());
         let requests = Arc::<Mutex<Vec<Request>>>::default();
-        let (seen, replies) = (Arc::clone(&requests), replies.into());
+        let seen = Arc::clone(&requests);
         thread::spawn(move || {
             let mut silent = Vec::new();
             let replies = replies.iter().chain(replies.last().into_iter().cycle());
-            for (mut stream, reply) in listener.incoming().flatten().zip(replies) {
-                seen.lock().unwrap().extend(read(&stream));
+            for (mut stream, reply) in listener.incoming().flatten().filter_map(accept).zip(replies)
+            {
+                seen.lock().unwrap().extend(read(&mut stream));
                 let _ = match reply {
                     Reply::Json(status, body) => write!(
                         stream,
@@ -84,7 +119,7 @@ impl Mock {
     }
 }
 
-pub(super) fn read(stream: &TcpStream) -> io::Result<Request> {
+pub(super) fn read(stream: impl Read) -> io::Result<Request> {
     let mut reader = BufReader::new(stream);
     let lines = reader.by_ref().lines().map_while(Result::ok);
     let mut head = lines.take_while(|line| !line.is_empty());

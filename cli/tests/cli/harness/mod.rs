@@ -14,7 +14,7 @@ pub use squadpost_tests::eventually;
 use tempfile::TempDir;
 
 pub use self::gateway::Gateway;
-pub use self::mock::{Mock, Reply, Request};
+pub use self::mock::{AUTHORITY, Mock, Reply, Request};
 pub use self::process::{Background, Ran, Run};
 
 /// Generous, since it is only ever used up by a test that fails.
