@@ -170,6 +170,33 @@ export interface components {
             detail: string;
             until?: components["schemas"]["Timestamp"] | null;
         };
+        /** @description What a run has made of its issue's code. */
+        Change: {
+            /** @default null */
+            code: components["schemas"]["IssueCode"] | null;
+            /**
+             * @description The starts of the ids of the newest commits in that code. A late report of one of them does
+             *     not set the issue back.
+             * @default []
+             */
+            includes: string[];
+            /**
+             * @description Files in which a merge is not settled. A run that would answer with any has failed.
+             * @default []
+             */
+            conflicts: string[];
+            /**
+             * @description Files in which the run's work conflicts with what the issue's branch has gained meanwhile.
+             *     That is for the agent that delegated to settle. If there is none, it counts as `conflicts`.
+             * @default []
+             */
+            clashes: string[];
+            /**
+             * @description What the answer is to say of the code, if the run has no result that says it.
+             * @default null
+             */
+            note: string | null;
+        };
         Claim: {
             /**
              * Format: uint64
@@ -211,6 +238,7 @@ export interface components {
             code?: components["schemas"]["Code"] | null;
             /** @description The work of the agents whose comments caused the task. */
             sources?: components["schemas"]["Source"][];
+            lineage?: components["schemas"]["Lineage"] | null;
         };
         /** @description Where a run left its work in a git repository. */
         Code: {
@@ -252,6 +280,7 @@ export interface components {
             usage?: components["schemas"]["Usage"] | null;
             session?: components["schemas"]["Session"] | null;
             code?: components["schemas"]["Code"] | null;
+            change?: components["schemas"]["Change"] | null;
         };
         /** @description A channel or a direct conversation in which something has been said. */
         Conversation: {
@@ -459,6 +488,7 @@ export interface components {
             children?: components["schemas"]["SubIssue"][];
             /** @description Its tasks that ended without an answer, and whose work nobody has been asked to do since. */
             failed_tasks?: components["schemas"]["TaskId"][];
+            code?: components["schemas"]["IssueCode"] | null;
             gate?: components["schemas"]["Named"] | null;
             /** @description Squads that have been invited by a mention. */
             guests: components["schemas"]["Named"][];
@@ -471,6 +501,26 @@ export interface components {
             receipts: components["schemas"]["Receipt"][];
             warnings: components["schemas"]["Warning"][];
             budget?: components["schemas"]["Budget"] | null;
+        };
+        /** @description An issue's branch, and the size of its own change, which is that from `start` to `commit`. */
+        IssueCode: {
+            branch: string;
+            commit: string;
+            /** Format: uint64 */
+            files: number;
+            /** Format: uint64 */
+            insertions: number;
+            /** Format: uint64 */
+            deletions: number;
+            /** @description The branch from which the work started, and on which it is to land. */
+            base: string;
+            /**
+             * @description The ancestor of `commit` that holds all that the issue builds on: the base, the issues that
+             *     it comes after, and its parent.
+             */
+            start: string;
+            /** @description The remote that the branch was pushed to. */
+            remote?: string | null;
         };
         /** @description A field that is missing stays as it is; `null` unassigns. */
         IssuePatch: {
@@ -509,6 +559,16 @@ export interface components {
          * @enum {string}
          */
         Limit: "provider" | "login";
+        /** @description The code from which a run on an issue starts. */
+        Lineage: {
+            code?: components["schemas"]["IssueCode"] | null;
+            pull?: components["schemas"]["PullHead"] | null;
+            parent?: components["schemas"]["Relative"] | null;
+            /** @description The issues that it comes after. */
+            after: components["schemas"]["Relative"][];
+            /** @description Those of its newest 50 that have finished. */
+            sub_issues: components["schemas"]["Relative"][];
+        };
         LogBatch: {
             lease: string;
             /**
@@ -958,6 +1018,7 @@ export interface components {
                 children?: components["schemas"]["SubIssue"][];
                 /** @description Its tasks that ended without an answer, and whose work nobody has been asked to do since. */
                 failed_tasks?: components["schemas"]["TaskId"][];
+                code?: components["schemas"]["IssueCode"] | null;
                 gate?: components["schemas"]["Named"] | null;
                 /** @description Squads that have been invited by a mention. */
                 guests: components["schemas"]["Named"][];
@@ -1206,6 +1267,14 @@ export interface components {
             /** @description The cause and the way out, for people and models. */
             detail: string;
         };
+        /** @description The pull request on which an issue was ordered, as it was then. */
+        PullHead: {
+            /** Format: uint64 */
+            number: number;
+            commit: string;
+            /** @description `null` if the branch is in a fork. */
+            branch?: string | null;
+        };
         /**
          * @description Why a wake was blocked or held, or passed unchecked.
          * @enum {string}
@@ -1219,6 +1288,14 @@ export interface components {
             reason?: components["schemas"]["Reason"] | null;
             detail: string;
             task_id?: components["schemas"]["TaskId"] | null;
+        };
+        /** @description Another issue, on whose code one builds. */
+        Relative: {
+            id: components["schemas"]["ThreadId"];
+            /** Format: uint64 */
+            number: number;
+            closed: boolean;
+            code?: components["schemas"]["IssueCode"] | null;
         };
         Release: {
             /** @default false */
@@ -1244,6 +1321,7 @@ export interface components {
             usage?: components["schemas"]["Usage"] | null;
             session?: components["schemas"]["Session"] | null;
             code?: components["schemas"]["Code"] | null;
+            change?: components["schemas"]["Change"] | null;
             until?: components["schemas"]["Timestamp"] | null;
             limit?: components["schemas"]["Limit"] | null;
             /** @description On `hand-back`: the runner could not run the task. The third time, a human is told. */
@@ -1756,6 +1834,7 @@ export type Branch = components['schemas']['Branch'];
 export type Budget = components['schemas']['Budget'];
 export type BudgetRelease = components['schemas']['BudgetRelease'];
 export type Cause = components['schemas']['Cause'];
+export type Change = components['schemas']['Change'];
 export type Claim = components['schemas']['Claim'];
 export type Claimed = components['schemas']['Claimed'];
 export type Code = components['schemas']['Code'];
@@ -1786,12 +1865,14 @@ export type Hold = components['schemas']['Hold'];
 export type Holder = components['schemas']['Holder'];
 export type Interface = components['schemas']['Interface'];
 export type Issue = components['schemas']['Issue'];
+export type IssueCode = components['schemas']['IssueCode'];
 export type IssuePatch = components['schemas']['IssuePatch'];
 export type IssueRef = components['schemas']['IssueRef'];
 export type IssueStatus = components['schemas']['IssueStatus'];
 export type IssuedToken = components['schemas']['IssuedToken'];
 export type LastMessage = components['schemas']['LastMessage'];
 export type Limit = components['schemas']['Limit'];
+export type Lineage = components['schemas']['Lineage'];
 export type LogBatch = components['schemas']['LogBatch'];
 export type LogPart = components['schemas']['LogPart'];
 export type MarkRead = components['schemas']['MarkRead'];
@@ -1834,8 +1915,10 @@ export type PartyKind = components['schemas']['PartyKind'];
 export type Poll = components['schemas']['Poll'];
 export type Polled = components['schemas']['Polled'];
 export type Problem = components['schemas']['Problem'];
+export type PullHead = components['schemas']['PullHead'];
 export type Reason = components['schemas']['Reason'];
 export type Receipt = components['schemas']['Receipt'];
+export type Relative = components['schemas']['Relative'];
 export type Release = components['schemas']['Release'];
 export type Released = components['schemas']['Released'];
 export type Report = components['schemas']['Report'];

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use squadpost_domain::code::PullHead;
 use squadpost_domain::dispatch::Plan;
 use squadpost_domain::{
     Actor, CommentId, IssueStatus, Party, PartyKind, Thread, ThreadId, Timestamp, limits,
@@ -10,7 +11,9 @@ use squadpost_domain::{
 use squadpost_engine::names::{self, Place};
 use squadpost_engine::post::Post;
 use squadpost_engine::{Error, Refusal};
-use squadpost_store::records::{ForgeActivity, ForgeIssue, ForgeLink, ForgeWatch, Workspace};
+use squadpost_store::records::{
+    CodeRecord, ForgeActivity, ForgeIssue, ForgeLink, ForgeWatch, Workspace,
+};
 use squadpost_store::{Record, Unit};
 use squadpost_wire::{NewComment, NewIssue};
 
@@ -210,7 +213,9 @@ impl Pass<'_> {
                 assignee: parties.first().map(|party| party.id().to_string()),
                 ..NewIssue::default()
             };
-            return self.commit(case, &human, intent, Post::issue(&new)).await;
+            return self
+                .commit(case, &human, intent, Post::issue(&new), pull.map(Into::into))
+                .await;
         };
         let (thread, new) = match *intent {
             Intent::Order(_) => {
@@ -222,8 +227,8 @@ impl Pass<'_> {
             }
             Intent::Note => (link.thread, NewComment { note: true, ..NewComment::default() }),
         };
-        self.commit(case, &human, intent, Post::comment(thread.into(), &NewComment { body, ..new }))
-            .await
+        let new = NewComment { body, ..new };
+        self.commit(case, &human, intent, Post::comment(thread.into(), &new), None).await
     }
 
     /// The activity is recorded in the post's own transaction, so it is never posted twice.
@@ -233,6 +238,7 @@ impl Pass<'_> {
         human: &Actor,
         intent: &Intent,
         post: Post<'_>,
+        pull: Option<PullHead>,
     ) -> Result<()> {
         let (key, number) = (&case.activity.key, case.issue.number);
         let attempt = || async {
@@ -246,6 +252,9 @@ impl Pass<'_> {
                     key: key.clone(),
                     expires_at: None,
                 });
+                if pull.is_some() {
+                    unit.put(&CodeRecord { pull: pull.clone(), ..CodeRecord::new(plan.thread.id) });
+                }
                 if let Intent::Note = intent {
                     return;
                 }

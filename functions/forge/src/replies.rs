@@ -1,9 +1,12 @@
 //! Repeating on the forge what is said here to those who gave the orders.
 
+use squadpost_domain::run::Code;
 use squadpost_domain::{Comment, CommentKind, Party, Progress, Thread, text};
 use squadpost_engine::view;
 use squadpost_store::Unit;
-use squadpost_store::records::{ForgeIssue, ForgeLink, ForgeWatch, RunRecord, comments};
+use squadpost_store::records::{
+    CodeRecord, ForgeIssue, ForgeLink, ForgeWatch, RunRecord, comments,
+};
 
 use crate::error::{Refusals, Result, Trouble};
 use crate::outgoing::{defused, inline, quotation};
@@ -107,7 +110,7 @@ impl Pass<'_> {
         Ok(true)
     }
 
-    /// Opens a pull request if the answer's run has pushed a branch. Returns what to say of it.
+    /// Opens a pull request if the work has been pushed. Returns what to say of it.
     async fn propose(
         &self,
         unit: &Unit,
@@ -115,9 +118,7 @@ impl Pass<'_> {
         link: &mut ForgeLink,
         answer: &Comment,
     ) -> Result<String> {
-        let Some(task) = answer.task else { return Ok(String::new()) };
-        let last = self.unit().list_up_to(RunRecord::of(task).descending(), 1).await?.pop();
-        let code = last.and_then(|run| run.facts.code);
+        let (code, base) = work(&self.unit(), thread, answer).await?;
         let Some(code) = code.filter(|it| it.remote.is_some() && it.branch.starts_with(BRANCHES))
         else {
             return Ok(String::new());
@@ -132,7 +133,12 @@ impl Pass<'_> {
             let body = self.marked(&code.branch, &body);
             let number = match self
                 .forge
-                .draft_pull_once(&code.branch, text::head(&title, TITLE_BYTES), &body)
+                .draft_pull_once(
+                    &code.branch,
+                    base.as_deref(),
+                    text::head(&title, TITLE_BYTES),
+                    &body,
+                )
                 .await
             {
                 Ok(number) => number,
@@ -176,6 +182,21 @@ impl Pass<'_> {
         link.asked = Some((question.thread, question.id));
         Ok(())
     }
+}
+
+/// The issue's branch and its base. A worker may report its own branch alone, with its run.
+async fn work(
+    unit: &Unit,
+    thread: &Thread,
+    answer: &Comment,
+) -> Result<(Option<Code>, Option<String>)> {
+    if let Some(CodeRecord { code: Some(code), pull, .. }) = unit.get(thread.id).await? {
+        let base = pull.map_or_else(|| Some(code.base.clone()), |pull| pull.branch);
+        return Ok((code.is_a_change().then(|| code.into()), base));
+    }
+    let Some(task) = answer.task else { return Ok((None, None)) };
+    let last = unit.list_up_to(RunRecord::of(task).descending(), 1).await?.pop();
+    Ok((last.and_then(|run| run.facts.code), None))
 }
 
 fn is_for(link: &ForgeLink, comment: &Comment) -> bool {

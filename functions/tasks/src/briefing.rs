@@ -1,5 +1,6 @@
 //! Reading what a briefing tells.
 
+use futures_util::future::{try_join, try_join_all};
 use squadpost_domain::briefing::{Briefing, Parent};
 use squadpost_domain::inbox::{News, Watermark};
 use squadpost_domain::run::Code;
@@ -8,9 +9,13 @@ use squadpost_domain::{
     limits,
 };
 use squadpost_engine::{Caller, Result, view};
-use squadpost_store::records::{DeliveryRecord, LeftOff, ThreadList, WakeState, comments};
+use squadpost_store::records::{
+    CodeRecord, DeliveryRecord, LeftOff, ThreadList, WakeState, comments,
+};
 use squadpost_store::{Address, Record, Unit};
 use squadpost_wire as wire;
+
+use crate::{answer, code};
 
 /// How far back the thread is searched for what a briefing quotes.
 const EARLIER_COMMENTS: usize = 100;
@@ -25,6 +30,7 @@ pub(crate) struct Brief {
     pub(crate) resume: Option<wire::Resume>,
     pub(crate) code: Option<Code>,
     pub(crate) sources: Vec<wire::Source>,
+    pub(crate) lineage: Option<wire::Lineage>,
 }
 
 /// The agent's news, which the claim's commit clears. The search has read the watermark already.
@@ -56,7 +62,10 @@ pub(crate) fn prefetch_keys(
     let named =
         news.items.iter().flat_map(|it| [it.from.map(PartyId::from), it.squad.map(PartyId::from)]);
     let said = news.items.iter().map(|it| Comment::at(it.comment));
-    keys.chain(named.flatten().map(Party::at)).chain(said).collect()
+    keys.chain(named.flatten().map(Party::at))
+        .chain(said)
+        .chain(code::prefetch_keys(thread))
+        .collect()
 }
 
 /// For after [`prefetch_keys`] has been loaded.
@@ -69,7 +78,8 @@ pub(crate) async fn prepare(
 ) -> Result<Brief> {
     let unit = &caller.unit;
     let task = &without_read_messages(unit, task).await?;
-    let mut earlier = earlier(unit, task, thread).await?;
+    let (mut earlier, mut before) =
+        try_join(earlier(unit, task, thread), before(unit, thread)).await?;
     let mut triggers = triggers(unit, task).await?;
     let opening = thread.issue().map(|_| (thread.id, 1));
     let mut opening = unit.get_all::<Comment>(Vec::from_iter(opening)).await?;
@@ -81,18 +91,19 @@ pub(crate) async fn prepare(
 
     let shown = view::comments_as_they_stand(unit, thread, &triggers).await?;
     let sources = sources(unit, task, &triggers).await?;
-    for comments in [
+    let quoted = [
         &mut triggers,
         &mut earlier,
         &mut opening,
         &mut questions,
         &mut parent_opening,
         &mut on_parent,
-    ] {
-        use_names(unit, comments).await?;
-    }
+    ];
+    let answers = before.iter_mut().filter_map(|(_, answer)| answer.as_mut());
+    use_names(unit, quoted.into_iter().flatten().chain(answers).collect()).await?;
     let overheard =
         unit.get_all::<Comment>(news.items.iter().map(|it| it.comment).collect()).await?;
+    let lineage = code::lineage(unit, thread, &children).await?;
     let omitted = task.forgotten + task.triggers.len() - triggers.len();
     let briefing = Briefing {
         task,
@@ -110,6 +121,7 @@ pub(crate) async fn prepare(
             comments: &on_parent,
         }),
         children: &children,
+        before: &before,
         news,
         overheard: &overheard,
         squad: squad.as_ref(),
@@ -121,7 +133,7 @@ pub(crate) async fn prepare(
     let (session, code) = left_off.map(|it| (it.session, it.code)).unwrap_or_default();
     let resume =
         session.map(|(session, seq)| wire::Resume { session, briefing: briefing.write_since(seq) });
-    Ok(Brief { text: briefing.write(), comments: shown, omitted, resume, code, sources })
+    Ok(Brief { text: briefing.write(), comments: shown, omitted, resume, code, sources, lineage })
 }
 
 /// A direct message that was read from the inbox, or skipped, is not run along with a later one.
@@ -175,7 +187,18 @@ async fn children(unit: &Unit, thread: &Thread) -> Result<Vec<Thread>> {
     }
     let newest = ThreadList::SubIssuesOf(thread.id).entries().descending();
     let entries = unit.list_up_to(newest, MOST_CHILDREN).await?;
-    Ok(unit.get_all(entries.iter().rev().map(|entry| entry.id).collect()).await?)
+    let ids: Vec<_> = entries.iter().rev().map(|entry| entry.id).collect();
+    unit.load(ids.iter().flat_map(|&id| [Thread::at(id), CodeRecord::at(id)]).collect()).await?;
+    Ok(unit.get_all(ids).await?)
+}
+
+/// The issues that it comes after, each with its answer.
+async fn before(unit: &Unit, thread: &Thread) -> Result<Vec<(Thread, Option<Comment>)>> {
+    let ids = thread.issue().map(|issue| issue.after.clone()).unwrap_or_default();
+    let threads = unit.get_all::<Thread>(ids).await?;
+    let answers =
+        try_join_all(Vec::from_iter(threads.iter().map(|it| answer::of(unit, it)))).await?;
+    Ok(threads.into_iter().zip(answers).collect())
 }
 
 /// The agents who wrote the triggers, each with where it was working. An agent that goes on from
@@ -279,7 +302,7 @@ async fn squad(unit: &Unit, task: &Task, thread: &Thread) -> Result<Option<Squad
     Ok(Some(squad.clone()))
 }
 
-async fn use_names(unit: &Unit, comments: &mut [Comment]) -> Result<()> {
+async fn use_names(unit: &Unit, mut comments: Vec<&mut Comment>) -> Result<()> {
     let bodies = view::Bodies::new(comments.iter().map(|comment| comment.body.as_str()));
     let authors = comments.iter().filter_map(|comment| comment.author).map(PartyId::from);
     unit.load_parties(bodies.parties().chain(authors).collect()).await?;

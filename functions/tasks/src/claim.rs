@@ -293,5 +293,6 @@ async fn take(
         resume: brief.resume,
         code: brief.code,
         sources: brief.sources,
+        lineage: brief.lineage,
     })))
 }

@@ -11,12 +11,12 @@ use squadpost_domain::{Limit, Task, TaskId, limits, text};
 use squadpost_engine::tasks::{Assessor, TaskChange, stage_task};
 use squadpost_engine::{Caller, Credential, Engine, Error, Refusal, Result, budgets, secret};
 use squadpost_store::Record;
-use squadpost_store::records::RunningTasks;
+use squadpost_store::records::{CodeRecord, RunningTasks};
 use squadpost_web::{Answer, App, Bearer, Body, Path};
 use squadpost_wire as wire;
 
 use crate::show::Names;
-use crate::{access, runs};
+use crate::{access, code, runs};
 
 /// No provider's limit lasts longer than a month.
 const LONGEST_PARK: Duration = Duration::from_hours(32 * 24);
@@ -29,6 +29,13 @@ struct Step {
 }
 
 impl Step {
+    /// The failure that a completion is taken for.
+    fn refused(&self, error: String) -> Self {
+        let last_words = self.report.result.clone();
+        let report = wire::Report { result: Some(error), last_words, ..self.report.clone() };
+        Self { report, close: Some(Closed::Failed) }
+    }
+
     fn facts(&self) -> Facts {
         let wire::Report { usage, session, code, .. } = &self.report;
         Facts { usage: usage.unwrap_or_default(), session: session.clone(), code: code.clone() }
@@ -63,9 +70,10 @@ pub(crate) async fn complete(
     State(app): State<App>,
     Bearer(credential): Bearer,
     Path(id): Path<TaskId>,
-    Body(wire::Completion { lease, result, usage, session, code }): Body<wire::Completion>,
+    Body(wire::Completion { lease, result, usage, session, code, change }): Body<wire::Completion>,
 ) -> Answer<wire::Task> {
-    let report = wire::Report { lease, result, usage, session, code, ..wire::Report::default() };
+    let report =
+        wire::Report { lease, result, usage, session, code, change, ..wire::Report::default() };
     answer(&app.engine, &credential, id, &Step { report, close: Some(Closed::Completed) }).await
 }
 
@@ -122,8 +130,12 @@ async fn act(
         return Err(Error::invalid(field, "it goes with `hand-back` only"));
     }
     runs::check(&step.facts())?;
+    let change = report.change.clone().unwrap_or_default();
+    code::check(&task, &change)?;
+    let of_code = change.code.as_ref().map(|_| CodeRecord::at(task.thread));
     let park = Park::at(caller.actor.account_key());
-    unit.load(Names::prefetch_keys(&task).chain(step.close.map(|_| park)).collect()).await?;
+    unit.load(Names::prefetch_keys(&task).chain(step.close.map(|_| park)).chain(of_code).collect())
+        .await?;
     let names = Names::of(unit, &task).await?;
 
     let closed = task
@@ -150,8 +162,20 @@ async fn act(
         {
             return Ok(names.show(&task));
         }
+        Some(Some(Closed::Failed))
+            if step.close == Some(Closed::Completed) && change.has_conflicts() =>
+        {
+            return Ok(names.show(&task));
+        }
         _ => return Err(keep_late_report(engine, &caller, &task, step).await?),
     }
+    let mut refused = None;
+    if step.close == Some(Closed::Completed) {
+        let objection = code::objection(unit, &task, &change, step.result()).await?;
+        refused = objection.map(|error| step.refused(error));
+    }
+    let step = refused.as_ref().unwrap_or(step);
+    code::stage(unit, task.thread, &change).await?;
     task.heartbeat(now);
     let run = task.run.as_mut().expect("its lease has matched");
     run.facts.update(step.facts());
@@ -188,7 +212,8 @@ async fn act(
     } else if report.trouble && task.count_trouble() {
         engine.tell_of_trouble(caller.identity(), &mut task, last_words).await?;
     } else {
-        let change = TaskChange { last_words, ..TaskChange::default() };
+        let postscript = change.note.as_deref();
+        let change = TaskChange { last_words, postscript, ..TaskChange::default() };
         engine.commit_task(unit, &mut task, change).await?;
     }
     if reserved.has_news || (step.close.is_some() && budgets::need_warning(unit, &task).await) {
@@ -210,7 +235,7 @@ async fn keep_late_report(
 ) -> Result<Error> {
     let unit = &caller.unit;
     let words = step.last_words().map(|words| text::tail(words, limits::BODY_BYTES).to_owned());
-    if (words.is_some() || step.facts() != Facts::default())
+    if (words.is_some() || step.facts() != Facts::default() || step.report.change.is_some())
         && let Some(mut record) = runs::record_of_lease(unit, task, &step.report.lease).await?
         && record.closed == Closed::Lost
     {
@@ -223,6 +248,9 @@ async fn keep_late_report(
         budgets::charge(unit, &as_it_ran, charged, Spend::of_run(None, record.facts.usage)).await?;
         record.last_words = words.or(record.last_words);
         unit.put(&record);
+        if let Some(change) = &step.report.change {
+            code::stage(unit, task.thread, change).await?;
+        }
         if let Some(run) = task.run.as_ref().filter(|run| run.number == record.number) {
             let run = Run { facts: record.facts, ..run.clone() };
             runs::note_where_it_left_off(unit, task, &run).await?;

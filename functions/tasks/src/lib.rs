@@ -1,9 +1,11 @@
 //! Claims, leases and briefings.
 
 mod access;
+mod answer;
 mod briefing;
 mod budgets;
 mod claim;
+mod code;
 mod control;
 mod lease;
 mod list;

@@ -3,6 +3,7 @@
 pub mod allow_list;
 pub mod briefing;
 pub mod budget;
+pub mod code;
 mod codes;
 mod comment;
 mod directory;

@@ -6,6 +6,7 @@
 mod activity;
 mod attention;
 mod budgets;
+mod code;
 mod common;
 mod conversations;
 mod directory;
@@ -27,6 +28,7 @@ mod why;
 pub use activity::*;
 pub use attention::*;
 pub use budgets::*;
+pub use code::*;
 pub use common::*;
 pub use conversations::*;
 pub use directory::*;

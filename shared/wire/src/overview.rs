@@ -49,7 +49,7 @@ pub struct Finished {
     /// How many issues below it finished in the same time. They are not listed themselves.
     pub sub_issues: usize,
     pub answer: Option<FinalAnswer>,
-    /// Where the agent that answered left its work, or else another that worked on the issue.
+    /// The issue's branch. If it has none, that of the agent that answered, or else another's.
     pub code: Option<Code>,
 }
 

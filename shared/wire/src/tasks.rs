@@ -9,7 +9,7 @@ use squadpost_domain::{
 use utoipa::{IntoParams, ToSchema};
 
 use crate::object;
-use crate::{Comment, Named, UsageTotal};
+use crate::{Change, Comment, Lineage, Named, UsageTotal};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Task {
@@ -135,6 +135,8 @@ pub struct Claimed {
     /// The work of the agents whose comments caused the task.
     #[serde(default)]
     pub sources: Vec<Source>,
+    /// `null` in a conversation.
+    pub lineage: Option<Lineage>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -183,6 +185,13 @@ pub struct Report {
         skip_serializing_if = "Option::is_none"
     )]
     pub code: Option<Code>,
+    /// What the run has made of its issue's code.
+    #[serde(
+        default,
+        deserialize_with = "object::optional",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub change: Option<Change>,
     /// On `hand-back`: the agent, and those that share its account, are handed nothing before this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub until: Option<Timestamp>,
@@ -220,6 +229,13 @@ pub struct Completion {
         skip_serializing_if = "Option::is_none"
     )]
     pub code: Option<Code>,
+    /// What the run has made of its issue's code.
+    #[serde(
+        default,
+        deserialize_with = "object::optional",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub change: Option<Change>,
 }
 
 /// One attempt at a task.

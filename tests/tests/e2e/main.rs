@@ -10,6 +10,7 @@ mod background;
 mod briefings;
 mod budgets;
 mod causes;
+mod code;
 mod console;
 mod contention;
 mod conversations;

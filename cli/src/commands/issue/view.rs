@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use squadpost_client::Client;
+use squadpost_domain::code::IssueCode;
 use squadpost_domain::{IssueRef, TaskState};
 use squadpost_render as render;
 use squadpost_wire::{Issue, IssueQuery, Page, PageQuery, TaskQuery};
@@ -63,6 +64,11 @@ fn assignee(issue: &Issue) -> String {
     render::optional(issue.assignee.as_ref().map(|party| &party.name))
 }
 
+fn code(IssueCode { branch, commit, files, insertions, deletions, .. }: &IssueCode) -> String {
+    let files = render::count(*files, "file");
+    format!("{branch} at {commit:.10}: {files}, +{insertions} -{deletions}")
+}
+
 pub(super) fn details(issue: &Issue) -> String {
     render::fields([
         ("issue", render::issue(issue.number)),
@@ -72,6 +78,7 @@ pub(super) fn details(issue: &Issue) -> String {
         ("assignee", assignee(issue)),
         ("parent", render::optional(issue.parent_number.map(render::issue))),
         ("after", render::join(issue.after_numbers.iter().copied().map(render::issue), ", ")),
+        ("code", render::optional(issue.code.as_ref().map(code))),
         ("budget", render::optional(issue.budget)),
         ("gate", render::optional(issue.gate.as_ref().map(|squad| &squad.name))),
         ("guests", render::join(issue.guests.iter().map(|squad| squad.name.clone()), ", ")),

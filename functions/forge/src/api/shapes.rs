@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use squadpost_domain::Timestamp;
+use squadpost_domain::code::PullHead;
 
 /// An item of a list that comes in pages.
 pub(super) trait Listed: serde::de::DeserializeOwned {
@@ -143,6 +144,15 @@ pub(crate) struct Pull {
     id: u64,
     pub(crate) number: u64,
     pub(crate) head: Head,
+    base: Option<Head>,
+}
+
+impl From<Pull> for PullHead {
+    fn from(Pull { number, head, base, .. }: Pull) -> Self {
+        let target = base.and_then(|base| base.repo);
+        let is_own = head.repo.zip(target).is_some_and(|(from, to)| from.id == to.id);
+        Self { number, commit: head.sha, branch: is_own.then_some(head.branch) }
+    }
 }
 
 #[derive(Debug, Deserialize)]

@@ -31,13 +31,16 @@ impl Forge<'_> {
     }
 
     /// The number of the branch's open pull request, which is opened as a draft if there is none.
+    /// With no `base`, it is against the default branch.
     pub(crate) async fn draft_pull_once(
         self,
         branch: &str,
+        base: Option<&str>,
         title: &str,
         body: &str,
     ) -> Result<u64> {
-        let Repository { id, default_branch: base, .. } = self.repository().await?.0;
+        let Repository { id, default_branch, .. } = self.repository().await?.0;
+        let base = base.unwrap_or(&default_branch);
         let owner = self.name.split('/').next().unwrap_or_default();
         // Gitea ignores `head`, and a fork can have a branch of the same name.
         let path = format!("/pulls?state=open&head={}", encoded(&format!("{owner}:{branch}")));

@@ -3,17 +3,16 @@
 use std::collections::BTreeMap;
 
 use futures_util::future::try_join_all;
-use squadpost_domain::{ActorId, Comment, CommentKind, Thread, ThreadId, Timestamp, text};
+use squadpost_domain::{ActorId, Thread, ThreadId, Timestamp, text};
 use squadpost_engine::{Result, view};
 use squadpost_store::Unit;
-use squadpost_store::records::{FinishedIssue, LeftOff, comments};
+use squadpost_store::records::{FinishedIssue, LeftOff};
 use squadpost_wire::{self as wire, Section};
 
 use super::{SEARCHED, SECTION_ITEMS, section};
+use crate::answer;
 
 const ANSWER_BYTES: usize = 500;
-/// Notices, such as a budget's, may lie between an answer and the finish.
-const COMMENTS_SEARCHED: usize = 4;
 const AGENTS_SEARCHED: usize = 50;
 
 pub(super) async fn since(unit: &Unit, since: Timestamp) -> Result<Section<wire::Finished>> {
@@ -62,26 +61,18 @@ async fn show(
     sub_issues: usize,
 ) -> Result<wire::Finished> {
     let answer = answer(unit, thread).await?;
-    let mut left_off = unit.list_up_to(LeftOff::in_thread(thread.id), AGENTS_SEARCHED).await?;
-    left_off.sort_by_key(|it| answer.as_ref().is_none_or(|&(agent, _)| agent != it.agent));
-    let code = left_off.into_iter().find_map(|it| it.code);
+    let mut code = issue.code.clone().map(Into::into);
+    // A worker may report its own branch alone.
+    if code.is_none() {
+        let mut left_off = unit.list_up_to(LeftOff::in_thread(thread.id), AGENTS_SEARCHED).await?;
+        left_off.sort_by_key(|it| answer.as_ref().is_none_or(|&(agent, _)| agent != it.agent));
+        code = left_off.into_iter().find_map(|it| it.code);
+    }
     Ok(wire::Finished { issue, sub_issues, answer: answer.map(|(_, answer)| answer), code })
 }
 
-/// The last words of a run before the issue finished.
 async fn answer(unit: &Unit, thread: &Thread) -> Result<Option<(ActorId, wire::FinalAnswer)>> {
-    let Some(finish) = thread.issue().and_then(|issue| issue.finish) else { return Ok(None) };
-    let before = comments(thread.id).descending().after((thread.id, finish.seq + 1));
-    let is_from_run = |it: &Comment| match it.kind {
-        CommentKind::Comment => it.task.is_some(),
-        kind => kind == CommentKind::Result,
-    };
-    let recent = unit.list_up_to(before, COMMENTS_SEARCHED).await?;
-    let Some(mut comment) = recent.into_iter().find(is_from_run) else { return Ok(None) };
-    // A run without a result ends with a quotation of its last comment.
-    if let Some(original) = comment.copy_of.filter(|&(id, _)| id == thread.id) {
-        comment = unit.require(original).await?;
-    }
+    let Some(comment) = answer::of(unit, thread).await? else { return Ok(None) };
     let Some(agent) = comment.author else { return Ok(None) };
     let body = view::Bodies::new([comment.body.as_str()].into_iter());
     unit.load_parties(body.parties().chain([agent.into()]).collect()).await?;

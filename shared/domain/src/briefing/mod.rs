@@ -14,6 +14,8 @@ use crate::{
 
 /// Of the parent's request, and of the last attempt's error.
 const CONTEXT_BYTES: usize = 4_000;
+/// Of the answers of all the issues that this one comes after.
+const ANSWERS_BYTES: usize = 16_000;
 
 /// Every body from the thread has its mentions as plain `@name`s.
 #[derive(Debug)]
@@ -32,6 +34,8 @@ pub struct Briefing<'a> {
     pub earlier: &'a [Comment],
     pub parent: Option<Parent<'a>>,
     pub children: &'a [Thread],
+    /// The issues that it comes after, each with its answer.
+    pub before: &'a [(Thread, Option<Comment>)],
     pub news: &'a News,
     /// The comments that the news names, as they are stored.
     pub overheard: &'a [Comment],
@@ -58,6 +62,7 @@ impl Briefing<'_> {
             self.instructions(),
             self.squad.map(|squad| self.roster(squad)),
             self.parent.map(|parent| self.parent(parent)),
+            self.before(),
             self.issue(),
             self.children(),
             self.quotes().stretch("Also in the thread", self.earlier.iter()),
@@ -163,6 +168,16 @@ impl Briefing<'_> {
         let request = format!("## Its parent, {}\n{request}", thread.label());
         let plan = self.quotes().stretch("On the parent", comments.iter());
         [request].into_iter().chain(plan).collect::<Vec<_>>().join("\n\n")
+    }
+
+    fn before(&self) -> Option<String> {
+        let most = ANSWERS_BYTES.checked_div(self.before.len())?;
+        let section = |(thread, answer): &(Thread, Option<Comment>)| {
+            let answer = answer.iter().map(|it| format!("\n{}", self.quotes().one(it, most)));
+            let (label, title) = (thread.label(), request(thread, None, 0));
+            format!("## It comes after {label}\n{title}{}", String::from_iter(answer))
+        };
+        Some(self.before.iter().map(section).collect::<Vec<_>>().join("\n\n"))
     }
 
     fn issue(&self) -> Option<String> {

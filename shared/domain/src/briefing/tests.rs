@@ -25,6 +25,7 @@ fn briefing(situation: &Situation, interface: Interface) -> String {
         earlier: &[],
         parent: parent.map(|thread| Parent { thread, opening: None, comments: &[] }),
         children: &[],
+        before: &[],
         news: &News::default(),
         overheard: &[],
         squad: situation.directory.squad(id::<SquadId>("ops")),

@@ -11,11 +11,10 @@ const QUOTED_BYTES: usize = 16 * 1024;
 /// How a task came to end, beyond what its own state says.
 #[derive(Clone, Debug)]
 pub enum Ending {
-    Completed(LastWords),
+    /// With what its runner says of the code, if the words do not.
+    Completed(LastWords, Option<String>),
     /// `by` is who cancelled it, and need not be told.
-    GivenUp {
-        by: Option<ActorId>,
-    },
+    GivenUp { by: Option<ActorId> },
     /// Its direct messages were read from the inbox.
     Read,
     /// Its direct messages were skipped.
@@ -55,8 +54,8 @@ impl Plan {
         let Some(task) = context.task else { return };
         self.thread.obligations.troubled.retain(|trouble| trouble.task != task.id);
         match (ending, task.reason) {
-            (Ending::Completed(words), _) => {
-                let outcome = Some(self.end_run(context, task, words));
+            (Ending::Completed(words, postscript), _) => {
+                let outcome = Some(self.end_run(context, task, words, postscript.as_deref()));
                 self.task = Some(Task { outcome, ..task.clone() });
             }
             (Ending::Skipped, _) => self.skip(context, task),
@@ -70,7 +69,13 @@ impl Plan {
     }
 
     /// The first run that ends with nothing open is the answer.
-    fn end_run(&mut self, context: &Context<'_>, task: &Task, words: &LastWords) -> Outcome {
+    fn end_run(
+        &mut self,
+        context: &Context<'_>,
+        task: &Task,
+        words: &LastWords,
+        postscript: Option<&str>,
+    ) -> Outcome {
         let agent = task.agent;
         self.thread.obligations.mark_seen(agent, &task.triggers);
         let mut wakes = match words {
@@ -93,15 +98,18 @@ impl Plan {
         if is_waiting || self.continues_parent_for(agent) {
             wakes.retain(|wake| !(wake.report && is_agent(wake)));
         }
-        let has_result = matches!(words, LastWords::Result(_));
+        let postscript = postscript.filter(|_| !is_waiting);
+        let is_news = matches!(words, LastWords::Result(_)) || postscript.is_some();
+        let mut draft = words.draft();
+        draft.body.extend(postscript.map(|postscript| format!("\n\n{postscript}")));
         let has_heard =
             |id: &ActorId| task.run.as_ref().is_some_and(|run| run.reported_to.contains(id));
         let unaware: Vec<_> =
-            askers.iter().copied().filter(|id| has_result || !has_heard(id)).collect();
-        let mut for_above = words.draft();
+            askers.iter().copied().filter(|id| is_news || !has_heard(id)).collect();
+        let mut for_above = draft.clone();
         for_above.copy_of.get_or_insert((self.thread.id, self.thread.seq + 1));
-        if has_result || !unaware.is_empty() {
-            self.answer(context, words.draft(), wakes, &unaware);
+        if is_news || !unaware.is_empty() {
+            self.answer(context, draft, wakes, &unaware);
         }
 
         if is_waiting {

@@ -163,7 +163,7 @@ impl Situation {
     fn complete(self, words: LastWords) -> Self {
         let mut task = self.own_task(TaskState::Running).unwrap().clone();
         task.complete(Timestamp::default());
-        self.end(task, &Ending::Completed(words))
+        self.end(task, &Ending::Completed(words, None))
     }
 
     fn end(mut self, mut task: Task, ending: &Ending) -> Self {

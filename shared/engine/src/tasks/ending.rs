@@ -1,7 +1,7 @@
 //! Planning what a run's end adds to its thread.
 
 use squadpost_domain::dispatch::{Author, Ending, LastWords, Plan};
-use squadpost_domain::{CommentKind, Party, Task, TaskState, Thread, limits, text};
+use squadpost_domain::{CommentKind, Outcome, Party, Task, TaskState, Thread, limits, text};
 use squadpost_store::records::{Queued, RunningTasks, Workspace, comments, skips};
 use squadpost_store::{Record, Unit};
 
@@ -59,9 +59,12 @@ async fn plan_with(
         (TaskState::Done, Some(_)) => {
             let draft =
                 Composer::draft(unit, &found, loaded.directory(), CommentKind::Result).await?;
-            Ending::Completed(LastWords::Result(draft))
+            Ending::Completed(LastWords::Result(draft), None)
         }
-        (TaskState::Done, None) => Ending::Completed(last_comment(unit, task, &thread).await?),
+        (TaskState::Done, None) => {
+            let words = last_comment(unit, task, &thread).await?;
+            Ending::Completed(words, change.postscript.map(str::to_owned))
+        }
         _ if change.is_not_needed && was_skipped(unit, task).await? => Ending::Skipped,
         _ if change.is_not_needed => Ending::Read,
         _ => Ending::GivenUp { by: change.cancelled_by },
@@ -69,6 +72,15 @@ async fn plan_with(
     let mut plan = loaded.plan(&thread, |plan, context| plan.end_task(context, &ending)).await?;
     task.outcome = plan.task.take().and_then(|ended| ended.outcome);
     Ok(plan)
+}
+
+/// Whether to complete `task` with `result` would answer those who asked. It stages nothing.
+pub async fn would_answer(unit: &Unit, task: &Task, result: Option<&str>) -> Result<bool> {
+    let mut ended = task.clone();
+    ended.complete(unit.now());
+    let change = TaskChange { last_words: result, ..TaskChange::default() };
+    plan(&unit.afresh(), &mut ended, change).await?;
+    Ok(ended.outcome != Some(Outcome::Waiting))
 }
 
 /// For a run that ended with no result.

@@ -15,6 +15,7 @@ use squadpost_store::records::{Queued, RunRecord, RunningTasks};
 use squadpost_store::table::TableError;
 use squadpost_store::{Record, Unit, boxed};
 
+pub use self::ending::would_answer;
 pub use self::readiness::{Assessment, Assessor};
 use crate::{Engine, Result, budgets};
 
@@ -23,6 +24,8 @@ use crate::{Engine, Result, budgets};
 pub struct TaskChange<'a> {
     /// What the agent said as its run ended. If that completed the task, it is the result.
     pub last_words: Option<&'a str>,
+    /// What its runner says of the code, for an answer that is made up in place of a result.
+    pub postscript: Option<&'a str>,
     pub cancelled_by: Option<ActorId>,
     /// It is cancelled because its direct messages were read from the inbox, or skipped.
     pub is_not_needed: bool,

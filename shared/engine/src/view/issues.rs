@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use squadpost_domain::budget::{Day, Spend};
+use squadpost_domain::code::IssueCode;
 use squadpost_domain::{
-    Assignee, Comment, Directory, Gate, Issue, PartyId, PartyKind, Progress, Thread, ThreadId,
+    Assignee, Comment, Directory, Gate, Issue, Party, PartyId, PartyKind, Progress, Thread,
+    ThreadId,
 };
-use squadpost_store::records::{RunningTasks, ThreadList};
-use squadpost_store::{Unit, boxed};
+use squadpost_store::records::{CodeRecord, RunningTasks, ThreadList};
+use squadpost_store::{Record, Unit, boxed};
 use squadpost_wire as wire;
 
 use crate::{Result, budgets, view};
@@ -20,7 +22,12 @@ const PARALLEL_QUERIES: usize = 16;
 #[boxed]
 pub async fn issues(unit: &Unit, threads: &[Thread]) -> Result<Vec<wire::Issue>> {
     let found = || threads.iter().filter_map(|thread| Some((thread, thread.issue()?)));
-    unit.load_parties(found().flat_map(|(_, issue)| issue_parties(issue)).collect()).await?;
+    let ids = || threads.iter().map(|thread| thread.id);
+    let parties = found().flat_map(|(_, issue)| issue_parties(issue)).map(Party::at);
+    unit.load(parties.chain(ids().map(CodeRecord::at)).collect()).await?;
+    let records = unit.get_all::<CodeRecord>(ids().collect()).await?;
+    let codes: BTreeMap<_, _> =
+        records.into_iter().filter_map(|record| Some((record.issue, record.code?))).collect();
     let related =
         unit.get_all(found().flat_map(|(_, issue)| related_issues(issue)).collect()).await?;
     let (working, directory) = (with_running_tasks(unit, threads).await?, unit.directory()?);
@@ -28,7 +35,12 @@ pub async fn issues(unit: &Unit, threads: &[Thread]) -> Result<Vec<wire::Issue>>
         let progress =
             if working.contains(&thread.id) { Progress::Working } else { thread.progress() };
         let failed_tasks = thread.obligations.failures.iter().map(|failure| failure.task).collect();
-        wire::Issue { failed_tasks, ..issue(&directory, thread.id, found, progress, &related) }
+        let code = codes.get(&thread.id).cloned().filter(IssueCode::is_a_change);
+        wire::Issue {
+            failed_tasks,
+            code,
+            ..issue(&directory, thread.id, found, progress, &related)
+        }
     };
     Ok(found().map(show).collect())
 }
@@ -129,6 +141,7 @@ pub fn issue(
         after_numbers: issue.after.iter().copied().filter_map(number_of).collect(),
         children: Vec::new(),
         failed_tasks: Vec::new(),
+        code: None,
         budget: issue.budget.map(|it| it.budget),
         gate: issue.gate.as_ref().map(|gate| view::named(directory, gate.host)),
         guests: issue

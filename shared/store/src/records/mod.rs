@@ -12,7 +12,7 @@
 //! | `finished` | `at/N/ISSUE` | [`FinishedIssue`] |
 //! | `numbers` | `counter` | [`IssueCounter`] |
 //! | `numbers/DIGIT` | `issue/N` | [`IssueNumber`] |
-//! | `thread/ID` | `head`, `comment/N`, `progress/N`, `outbox/N`, `agent/ID` | `Thread`, `Comment`, [`DeliveryRecord`], [`OutboxRow`], [`LeftOff`] |
+//! | `thread/ID` | `head`, `comment/N`, `progress/N`, `outbox/N`, `agent/ID`, `code` | `Thread`, `Comment`, [`DeliveryRecord`], [`OutboxRow`], [`LeftOff`], [`CodeRecord`] |
 //! | `held`, `held-for/ACTOR` | `THREAD/N` | [`HeldWakes`], [`HeldFor`] |
 //! | `request/HASH` | `request` | [`Request`] |
 //! | `inbox/ACTOR` | `head`, `watermark`, `seat`, `message/N`, `skip/N` | `Head`, `Watermark`, `Seat`, `Message`, `Skip` |
@@ -37,6 +37,7 @@
 //! | `push/held-back` | the agent's id | [`HeldBack`] |
 
 mod budgets;
+mod code;
 mod directory;
 mod due;
 mod endpoints;
@@ -53,6 +54,7 @@ mod tasks;
 mod threads;
 
 pub use budgets::{BudgetHold, SpendKey, SpendList, SpendRow};
+pub use code::CodeRecord;
 pub use directory::{Archiving, Format, Membership, NameEntry, Resuming, Root, Token, Workspace};
 pub use due::DueWork;
 pub use endpoints::{EndpointSecret, endpoints};

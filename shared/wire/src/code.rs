@@ -1,0 +1,67 @@
+//! What a claim and a report say of an issue's code.
+
+use serde::{Deserialize, Serialize};
+use squadpost_domain::ThreadId;
+use squadpost_domain::code::{IssueCode, PullHead};
+use utoipa::ToSchema;
+
+use crate::object;
+
+/// The code from which a run on an issue starts.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Lineage {
+    /// The issue's own, as it was last reported.
+    pub code: Option<IssueCode>,
+    pub pull: Option<PullHead>,
+    pub parent: Option<Relative>,
+    /// The issues that it comes after.
+    pub after: Vec<Relative>,
+    /// Those of its newest 50 that have finished.
+    pub sub_issues: Vec<Relative>,
+}
+
+/// Another issue, on whose code one builds.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Relative {
+    pub id: ThreadId,
+    pub number: u64,
+    pub closed: bool,
+    pub code: Option<IssueCode>,
+}
+
+/// What a run has made of its issue's code.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Change {
+    /// The issue's code from now on.
+    #[serde(deserialize_with = "object::optional", skip_serializing_if = "Option::is_none")]
+    pub code: Option<IssueCode>,
+    /// The starts of the ids of the newest commits in that code. A late report of one of them does
+    /// not set the issue back.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(max_items = 20)]
+    pub includes: Vec<String>,
+    /// Files in which a merge is not settled. A run that would answer with any has failed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(max_items = 20)]
+    pub conflicts: Vec<String>,
+    /// Files in which the run's work conflicts with what the issue's branch has gained meanwhile.
+    /// That is for the agent that delegated to settle. If there is none, it counts as `conflicts`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(max_items = 20)]
+    pub clashes: Vec<String>,
+    /// What the answer is to say of the code, if the run has no result that says it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(max_length = 16_000)]
+    pub note: Option<String>,
+}
+
+impl Change {
+    /// Of each list.
+    pub const MOST_ITEMS: usize = 20;
+    pub const NOTE_CHARS: usize = 16_000;
+
+    pub fn has_conflicts(&self) -> bool {
+        !self.conflicts.is_empty() || !self.clashes.is_empty()
+    }
+}

@@ -1,0 +1,100 @@
+//! An issue's code, as runs report it and claims are told of it.
+
+use serde_json::{Value, json};
+use squadpost_tests::{Team, assert_says, text};
+
+fn code(commit: &str, files: u64) -> Value {
+    json!({
+        "branch": "squadpost/1-fix", "commit": commit, "base": "main", "start": "000",
+        "files": files, "insertions": 2, "deletions": 1,
+    })
+}
+
+fn shown(team: &Team, issue: &Value) -> Value {
+    team.owner.get(&format!("/issues/{}", text(&issue["id"])))["code"].clone()
+}
+
+#[test]
+fn an_issue_shows_its_latest_code_and_the_next_claim_is_told_of_it() {
+    let team @ Team { lead, issue, .. } = &Team::new();
+    let task = team.start(lead, issue);
+    assert_eq!([&task["lineage"]["code"], &shown(team, issue)], [&Value::Null; 2]);
+    lead.report_with(&task, "hand-back", json!({"change": {"code": code("aaa", 1)}})).ok();
+    assert_eq!(shown(team, issue), code("aaa", 1));
+
+    let task = lead.claim();
+    assert_eq!(task["lineage"]["code"], code("aaa", 1));
+    lead.report_with(&task, "complete", json!({"change": {"code": code("bbb", 0)}})).ok();
+    assert_eq!(shown(team, issue), Value::Null);
+}
+
+#[test]
+fn a_late_report_does_not_set_the_code_back() {
+    let team @ Team { owner, lead, worker, issue, .. } = &Team::new();
+    owner.say(issue, &worker.mention);
+    let (slow, quick) = (team.start(lead, issue), team.start(worker, issue));
+    let newer = json!({"code": code("bbb222", 2), "includes": ["bbb", "aaa"]});
+    worker.report_with(&quick, "complete", json!({"change": newer})).ok();
+    lead.report_with(&slow, "complete", json!({"change": {"code": code("aaa111", 1)}})).ok();
+    assert_eq!(shown(team, issue)["commit"], "bbb222");
+}
+
+#[test]
+fn an_issue_has_the_code_and_the_answer_of_the_one_before_it() {
+    let team @ Team { owner, lead, outsider, issue, .. } = &Team::new();
+    let next = json!({"title": "Test it", "assignee": outsider.id, "after": [issue["id"]]});
+    let next = owner.post("/issues", next);
+    let done = json!({"result": "It is called parse_size.", "change": {"code": code("aaa", 1)}});
+    lead.report_with(&team.start(lead, issue), "complete", done).ok();
+
+    let task = team.start(outsider, &next);
+    assert_says(&task["briefing"], &["It comes after #", "parse_size"]);
+    assert_eq!(task["lineage"]["after"][0]["code"], code("aaa", 1));
+}
+
+#[test]
+fn an_answer_with_conflicts_is_a_failed_attempt_and_asking_for_help_is_not() {
+    let team @ Team { owner, lead, issue, .. } = &Team::new();
+    let task = team.start(lead, issue);
+    let with = |result| json!({"result": result, "change": {"conflicts": ["form.rs"]}});
+    for _ in 0..2 {
+        assert_eq!(lead.report_with(&task, "complete", with("Done.")).ok()["state"], "queued");
+    }
+    assert_eq!(owner.runs(&task)[0]["last_words"], "Done.");
+    assert_eq!(owner.thread(issue).len(), 1);
+
+    let again = lead.claim();
+    assert_says(&again["briefing"], &["attempt 2", "merge conflicts", "form.rs"]);
+    let asked = lead.report_with(&again, "complete", with("@worker settle it")).ok();
+    assert_eq!(asked["outcome"], "waiting");
+}
+
+#[test]
+fn a_clash_goes_to_the_agent_that_delegated_or_else_back_to_its_author() {
+    let team @ Team { lead, worker, issue, .. } = &Team::new();
+    let clash = json!({"result": "Done.", "change": {"clashes": ["form.rs"]}});
+    team.delegate("@worker mend it");
+    let done = worker.report_with(&team.start(worker, issue), "complete", clash.clone()).ok();
+    assert_eq!(done["state"], "done");
+    let refused = lead.report_with(&team.start(lead, issue), "complete", clash).ok();
+    assert_eq!(refused["state"], "queued");
+}
+
+#[test]
+fn a_run_that_only_commented_is_answered_for_with_the_note_on_its_code() {
+    let team @ Team { owner, lead, issue, .. } = &Team::new();
+    let task = team.start(lead, issue);
+    lead.say(issue, "It is mended.");
+    lead.report_with(&task, "complete", json!({"change": {"note": "Withheld: `a.log`."}})).ok();
+    assert_says(&owner.thread(issue).pop().unwrap()["body"], &["It is mended.", "`a.log`"]);
+}
+
+#[test]
+fn a_change_that_is_malformed_is_refused() {
+    let team @ Team { lead, issue, .. } = &Team::new();
+    let task = team.start(lead, issue);
+    for change in [json!({"code": code("a\nb", 1)}), json!({"conflicts": vec!["a"; 21]})] {
+        let refused = lead.report_with(&task, "complete", json!({"change": change}));
+        assert!(refused.refused(422, "invalid_field").contains("change"));
+    }
+}
