@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use squadpost_domain::log::BATCH_INTERVAL;
 use squadpost_tests::{Cost, Team, text};
 
-/// A run lasts a minute, and so has these. The runner sends no more batches than this, however
-/// much the command prints.
+/// A run lasts a minute, and so has these. It prints in every interval, and less than a batch.
 const HEARTBEATS: u32 = 3;
-const LOG_BATCHES: usize = 12;
-const LOG_BATCH_BYTES: usize = 300;
+const LOG_BATCHES: u64 = 60 / BATCH_INTERVAL.as_secs();
+const LOG_BYTES: u64 = 3_600;
 
 /// One invocation of a function.
 #[derive(Debug)]
@@ -71,7 +71,8 @@ impl Recorder<'_> {
 
         let log = format!("/tasks/{}/log", text(&task["id"]));
         for batch in 0..LOG_BATCHES {
-            let (offset, text) = (batch * LOG_BATCH_BYTES, "x".repeat(LOG_BATCH_BYTES));
+            let offset = batch * LOG_BYTES / LOG_BATCHES;
+            let text: String = (0..LOG_BYTES / LOG_BATCHES).map(|_| 'x').collect();
             let batch = json!({"lease": task["lease"], "offset": offset, "text": text});
             self.step("log batch", "tasks", || worker.post(&log, batch));
         }

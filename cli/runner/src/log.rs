@@ -7,15 +7,14 @@ use std::thread;
 use std::time::Duration;
 
 use squadpost_client::Error;
-use squadpost_domain::log::{BATCH_BYTES, KEPT_BYTES};
+use squadpost_domain::log::{BATCH_BYTES, BATCH_INTERVAL, HALF};
 use squadpost_domain::text::head;
 use squadpost_wire::{Claimed, LogBatch};
 
 use crate::agents::Agent;
 
-const INTERVAL: Duration = Duration::from_secs(1);
-/// The service keeps this much of a log's start, and as much of its end.
-const HALF: u64 = KEPT_BYTES as u64 / 2;
+/// In place of [`BATCH_INTERVAL`], for a service on this machine.
+const LOCAL_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Clones write to the same log.
 #[derive(Clone, Debug, Default)]
@@ -36,10 +35,11 @@ impl RunLog {
         claimed: &Claimed,
         work: impl FnOnce() -> T,
     ) -> T {
+        let interval = if agent.client.is_local() { LOCAL_INTERVAL } else { BATCH_INTERVAL };
         let outcome = thread::scope(|scope| {
             let (_working, done) = mpsc::channel::<()>();
             scope.spawn(move || {
-                while done.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                while done.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
                     if self.send(agent, claimed).is_err_and(|error| error.is_final()) {
                         return;
                     }
@@ -106,6 +106,8 @@ impl Unsent {
 
 #[cfg(test)]
 mod tests {
+    use squadpost_domain::log::KEPT_BYTES;
+
     use super::*;
 
     #[test]

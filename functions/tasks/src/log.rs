@@ -3,11 +3,12 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
+use futures_util::future::{try_join, try_join_all};
 use serde::{Deserialize, Serialize};
-use squadpost_domain::log::{self, Excerpt, Log, LogPage, Position};
+use squadpost_domain::log::{self, Excerpt, Stretch};
 use squadpost_domain::{Task, TaskId};
-use squadpost_engine::{Caller, Error, Result, secret, validate};
-use squadpost_store::records::RunRecord;
+use squadpost_engine::{Caller, Engine, Error, Result, secret, validate};
+use squadpost_store::records::{RunRecord, last_stretch, stretches};
 use squadpost_store::{Record, Unit};
 use squadpost_web::{Answer, ApiError, App, Authenticated, Bearer, Body, Path, Query, paging};
 use squadpost_wire as wire;
@@ -16,11 +17,12 @@ use crate::{access, lease, runs};
 
 /// The largest number that every JSON reader takes exactly.
 const LARGEST_OFFSET: u64 = (1 << 53) - 1;
+const STRETCHES_A_READ: usize = 500;
 
 #[derive(Serialize, Deserialize)]
 struct Cursor {
     run: u32,
-    position: Position,
+    offset: u64,
 }
 
 /// Add to the log of the run that has this lease, or had it until at most 10 minutes ago.
@@ -36,15 +38,19 @@ pub(crate) async fn append_log(
 ) -> Result<StatusCode, ApiError> {
     let attempt = || async {
         let caller = engine.authenticate(&credential, vec![Task::at(id)]).await?;
-        stage(&caller, id, &batch).await?;
-        engine.commit(&caller.unit).await
+        append(&engine, &caller, id, &batch).await
     };
     engine.retry(attempt).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// The commit does not depend on the task, so a batch and a heartbeat never make each other retry.
-async fn stage(caller: &Caller, id: TaskId, batch: &wire::LogBatch) -> Result<()> {
+/// Its writes do not depend on the task, so a batch and a heartbeat never make each other retry.
+async fn append(
+    engine: &Engine,
+    caller: &Caller,
+    id: TaskId,
+    batch: &wire::LogBatch,
+) -> Result<()> {
     let (unit, task) = (&caller.unit, lease::own_task(caller, id).await?);
     let offset = validate::within("offset", batch.offset, 0..=LARGEST_OFFSET)?;
     if batch.text.len() > log::BATCH_BYTES {
@@ -55,17 +61,37 @@ async fn stage(caller: &Caller, id: TaskId, batch: &wire::LogBatch) -> Result<()
         )));
     }
     let run = run_of_lease(unit, &task, &batch.lease).await?;
-    let mut log = unit.get((id, run)).await?.unwrap_or_else(|| Log::new(id, run, unit.now()));
-    let last = match log.last_slot() {
-        Some(slot) => unit.get::<LogPage>((id, run, slot)).await?,
-        None => None,
-    };
-    let pages = log.append(last, offset, &batch.text);
-    if !pages.is_empty() {
-        unit.put(&log);
-        pages.iter().for_each(|page| unit.overwrite(page));
+    let last = last_stretch(unit, id, run).await?;
+    let added = last.continued(offset, &batch.text);
+    // First, so that a request that is cut short does it again.
+    if let Some(newest) = added.last().filter(|it| it.keeps_from() > last.keeps_from()) {
+        drop_the_middle(engine, unit, newest).await?;
+    }
+    // One at a time, since a transaction costs double. A repeat goes on where this has stopped.
+    for stretch in &added {
+        unit.put(stretch);
+        engine.commit(unit).await?;
     }
     Ok(())
+}
+
+async fn drop_the_middle(engine: &Engine, unit: &Unit, newest: &Stretch) -> Result<()> {
+    // A read costs by the byte, and in a flood few stretches are due.
+    let mut limit = 2;
+    loop {
+        let oldest = stretches(newest.task, newest.run, log::HALF);
+        let (found, more) = unit.afresh().list(oldest, limit).await?;
+        let due = found.iter().take_while(|it| it.start < newest.keeps_from());
+        let erase = |stretch: &Stretch| {
+            let unit = unit.afresh();
+            unit.erase::<Stretch>(stretch.id());
+            async move { engine.commit(&unit).await }
+        };
+        if try_join_all(due.map(erase)).await?.len() < found.len() || !more {
+            return Ok(());
+        }
+        limit = (4 * limit).min(64);
+    }
 }
 
 async fn run_of_lease(unit: &Unit, task: &Task, lease: &str) -> Result<u32> {
@@ -93,18 +119,18 @@ pub(crate) async fn read_log(
     if task.agent != caller.actor.id && !task.thread.is_conversation() {
         caller.require_human("read the log of another agent's task")?;
     }
-    let Cursor { run, position } = start(&task, &query)?;
-    let excerpt = read(&caller.unit, id, run, position).await?;
+    let Cursor { run, offset } = start(&task, &query)?;
+    let excerpt = read(&caller.unit, id, run, offset).await?;
     let expired = excerpt.is_none();
-    let Excerpt { missing, text, next, more } = excerpt.unwrap_or_default();
-    let next = paging::encode(&Cursor { run, position: next });
+    let Excerpt { missing, text, next, more } = excerpt.unwrap_or_else(|| Excerpt::of(offset, &[]));
+    let next = paging::encode(&Cursor { run, offset: next });
     Ok(Json(wire::LogPart { run, missing, text, next, more, expired }))
 }
 
 fn start(task: &Task, query: &wire::LogQuery) -> Result<Cursor> {
     let latest = task.run.as_ref().map_or(0, |run| run.number);
     let cursor = paging::decode(query.cursor.as_deref())?
-        .unwrap_or(Cursor { run: query.run.unwrap_or(latest), position: Position::default() });
+        .unwrap_or(Cursor { run: query.run.unwrap_or(latest), offset: 0 });
     if query.run.is_some_and(|run| run != cursor.run) {
         return Err(Error::invalid("run", format!("the cursor is one of run {}", cursor.run)));
     }
@@ -118,15 +144,17 @@ fn start(task: &Task, query: &wire::LogQuery) -> Result<Cursor> {
 }
 
 /// `None` if the log was removed or has expired, whether or not the table has deleted it yet.
-async fn read(unit: &Unit, task: TaskId, run: u32, from: Position) -> Result<Option<Excerpt>> {
-    let Some(log) = unit.get::<Log>((task, run)).await? else {
-        let ended = unit.get::<RunRecord>((task, run)).await?;
-        let is_old = ended.is_some_and(|ended| ended.started_at + log::RETENTION <= unit.now());
-        return Ok((!is_old).then(Excerpt::default));
-    };
-    if log.is_removed || log.expires_at <= unit.now() {
+async fn read(unit: &Unit, task: TaskId, run: u32, offset: u64) -> Result<Option<Excerpt>> {
+    let ((found, more), ended) = try_join(
+        unit.list(stretches(task, run, offset), STRETCHES_A_READ),
+        unit.get::<RunRecord>((task, run)),
+    )
+    .await?;
+    let expires_at = found.first().map(|first| first.expires_at);
+    let expires_at = expires_at.or(ended.map(|ended| ended.started_at + log::RETENTION));
+    if expires_at.is_some_and(|at| at <= unit.now()) || found.iter().any(|it| it.is_removed) {
         return Ok(None);
     }
-    let slots = log.slots_from(from).into_iter().map(|slot| (task, run, slot));
-    Ok(Some(log.read(from, &unit.get_all(slots.collect()).await?)))
+    let excerpt = Excerpt::of(offset, &found);
+    Ok(Some(Excerpt { more: more || excerpt.more, ..excerpt }))
 }

@@ -1,9 +1,8 @@
 //! A run's log, of which the start and the end are kept.
 //!
-//! The text lies in numbered pages of one size. The first have a slot each, and the later ones take
-//! turns in a ring of slots, so a log never outgrows its limit and nothing has to be deleted.
+//! It is a chain of stretches, each written once and stored under the offset at which the one
+//! before it ends. Of two writers that would go on from the same place, only one can.
 
-use std::ops::Range;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -12,156 +11,105 @@ use crate::{TaskId, Timestamp};
 
 /// The most that is kept of one run: half from its start, and half from its end.
 pub const KEPT_BYTES: usize = 1024 * 1024;
+/// Where the start of a log, which is always kept, ends.
+pub const HALF: u64 = KEPT_BYTES as u64 / 2;
 /// Fits in a request, even if JSON has to escape every byte.
 pub const BATCH_BYTES: usize = 128 * 1024;
+/// How long the runner gathers a batch for a service on which each request costs money.
+pub const BATCH_INTERVAL: Duration = Duration::from_secs(5);
 pub const RETENTION: Duration = Duration::from_hours(30 * 24);
 /// How long after a run's end its last batches may arrive.
 pub const GRACE: Duration = Duration::from_mins(10);
 
-/// Small, because each batch rewrites the last page.
-const PAGE_BYTES: usize = 8 * 1024;
-const START_SLOTS: u64 = (KEPT_BYTES / 2 / PAGE_BYTES) as u64;
-const RING_SLOTS: u64 = START_SLOTS;
-const PAGES_A_READ: u64 = 32;
+/// Stretches are cut at multiples of this, and the middle of a log is dropped a block at a time.
+const BLOCK: u64 = 32 * 1024;
+const EXCERPT_BYTES: usize = 256 * 1024;
 
+/// Text with no hole in it. Offsets count the bytes that the run has logged, kept or not.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Log {
+pub struct Stretch {
     pub task: TaskId,
     pub run: u32,
-    /// The bytes that the run has logged, kept or not.
-    pub length: u64,
-    pages: u64,
+    /// Where the stretch before it ends. That is before `start` if the runner left something out.
+    pub follows: u64,
+    pub start: u64,
+    /// It stays where it is when a redaction changes the length of the text.
+    pub end: u64,
+    /// That of the log's first stretch.
     pub expires_at: Timestamp,
-    /// A redaction has removed it, and it takes no more text.
+    /// A redaction has removed the log, which takes no more text.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_removed: bool,
-}
-
-/// Text with no hole in it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct LogPage {
-    pub task: TaskId,
-    pub run: u32,
-    number: u64,
-    /// Where in the log its text starts.
-    start: u64,
-    /// Where the page before it ends. That is before `start` if the runner left something out.
-    follows: u64,
-    pub expires_at: Timestamp,
     #[serde(skip)]
     pub text: String,
 }
 
-/// How far a reader has got: to this byte of the log, which is in this page or at its end.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Position {
-    page: u64,
-    offset: u64,
+impl Stretch {
+    /// Stands for the last stretch of a log that has none. It is not stored.
+    pub fn origin(task: TaskId, run: u32, now: Timestamp) -> Self {
+        let (expires_at, text) = (now + RETENTION, String::new());
+        Self { task, run, follows: 0, start: 0, end: 0, expires_at, is_removed: false, text }
+    }
+
+    /// The stretches that go on from this last one with the text that starts at `offset`, less
+    /// what the log has already.
+    pub fn continued(&self, offset: u64, text: &str) -> Vec<Self> {
+        let known = text.ceil_char_boundary(index(self.end.saturating_sub(offset)));
+        let (mut start, mut rest) = (offset + known as u64, &text[known..]);
+        let mut added: Vec<Self> = Vec::new();
+        while !rest.is_empty() && !self.is_removed {
+            let (fits, more) = rest.split_at(rest.ceil_char_boundary(index(BLOCK - start % BLOCK)));
+            added.push(added.last().unwrap_or(self).next(start, fits));
+            (start, rest) = (start + fits.len() as u64, more);
+        }
+        added
+    }
+
+    /// Takes the place after this last stretch, so that no batch can.
+    pub fn closed(&self) -> Self {
+        self.next(self.end, "").removed()
+    }
+
+    pub fn removed(&self) -> Self {
+        Self { is_removed: true, text: String::new(), ..*self }
+    }
+
+    fn next(&self, start: u64, text: &str) -> Self {
+        let (follows, end) = (self.end, start + text.len() as u64);
+        Self { follows, start, end, text: text.to_owned(), ..*self }
+    }
+
+    /// While this is the last stretch, those that start between [`HALF`] and here are not kept.
+    pub fn keeps_from(&self) -> u64 {
+        ((self.start / BLOCK + 1) * BLOCK).saturating_sub(HALF).max(HALF)
+    }
 }
 
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Excerpt {
-    /// The bytes that are not kept between the reader's position and `text`.
+    /// The bytes that are not kept between the reader's offset and `text`.
     pub missing: u64,
     pub text: String,
-    pub next: Position,
-    /// Whether to read on at once.
+    /// The offset from which to read on.
+    pub next: u64,
+    /// Whether some of the stretches were left for the next excerpt.
     pub more: bool,
 }
 
-impl LogPage {
-    pub fn slot(&self) -> u64 {
-        slot(self.number)
-    }
-
-    fn end(&self) -> u64 {
-        self.start + self.text.len() as u64
-    }
-}
-
-impl Log {
-    pub fn new(task: TaskId, run: u32, now: Timestamp) -> Self {
-        Self { task, run, length: 0, pages: 0, expires_at: now + RETENTION, is_removed: false }
-    }
-
-    /// Every slot that has a page.
-    pub fn slots(&self) -> Vec<u64> {
-        (0..self.pages.min(START_SLOTS + RING_SLOTS)).collect()
-    }
-
-    /// The slot of the page that [`append`](Self::append) needs.
-    pub fn last_slot(&self) -> Option<u64> {
-        self.pages.checked_sub(1).map(slot)
-    }
-
-    /// Adds the text that starts at the log's byte `offset`, less what the log has already.
-    /// Returns the pages to write.
-    pub fn append(&mut self, mut last: Option<LogPage>, offset: u64, text: &str) -> Vec<LogPage> {
-        let known = text.ceil_char_boundary(index(self.length.saturating_sub(offset)));
-        let (mut start, mut rest) = (offset + known as u64, &text[known..]);
-        let mut written = Vec::new();
-        while !rest.is_empty() && !self.is_removed {
-            let mut page = match last.take().filter(|last| last.end() == start) {
-                Some(last) => last,
-                None => self.next_page(start),
-            };
-            let (fits, more) =
-                rest.split_at(rest.floor_char_boundary(PAGE_BYTES - page.text.len()));
-            page.text.push_str(fits);
-            (start, rest, self.length) = (page.end(), more, page.end());
-            written.extend((!fits.is_empty()).then_some(page));
-        }
-        written
-    }
-
-    fn next_page(&mut self, start: u64) -> LogPage {
-        let Self { task, run, length: follows, pages: number, expires_at, .. } = *self;
-        self.pages += 1;
-        LogPage { task, run, number, start, follows, expires_at, text: String::new() }
-    }
-
-    /// The slots that [`read`](Self::read) needs, in order.
-    pub fn slots_from(&self, position: Position) -> Vec<u64> {
-        self.numbers_from(position).map(slot).collect()
-    }
-
-    fn numbers_from(&self, position: Position) -> impl Iterator<Item = u64> {
-        let unread = if position.offset < self.length { position.page..self.pages } else { 0..0 };
-        let within = |kept: Range<u64>| kept.start.max(unread.start)..kept.end.min(unread.end);
-        let oldest_in_ring = self.pages.saturating_sub(RING_SLOTS).max(START_SLOTS);
-        let kept = within(0..START_SLOTS).chain(within(oldest_in_ring..self.pages));
-        kept.take(index(PAGES_A_READ))
-    }
-
-    /// The text from `position` up to the next hole.
-    ///
-    /// The pages were read while batches went on arriving, so each may be older or newer than this
-    /// record says. The excerpt ends before one that is, and the next read gets it right.
-    pub fn read(&self, position: Position, pages: &[LogPage]) -> Excerpt {
-        let mut excerpt = Excerpt { next: position, ..Excerpt::default() };
-        for (number, page) in self.numbers_from(position).zip(pages) {
-            let Position { page: last, offset } = excerpt.next;
-            let lags = page.number < number || (number == last + 1 && page.follows > offset);
-            if page.number != number || lags {
-                return Excerpt { more: !lags || !excerpt.text.is_empty(), ..excerpt };
+impl Excerpt {
+    /// The text up to the next hole, out of the `stretches` that follow `offset`.
+    pub fn of(offset: u64, stretches: &[Stretch]) -> Self {
+        let start = stretches.first().map_or(offset, |first| first.start);
+        let (mut text, mut next, mut taken) = (String::new(), start, 0);
+        for stretch in stretches {
+            if stretch.start != next || text.len() + stretch.text.len() > EXCERPT_BYTES {
+                break;
             }
-            if page.start > offset {
-                if !excerpt.text.is_empty() {
-                    break;
-                }
-                excerpt.missing = page.start - offset;
-            }
-            let read = page.text.ceil_char_boundary(index(offset.saturating_sub(page.start)));
-            excerpt.text.push_str(&page.text[read..]);
-            excerpt.next = Position { page: number, offset: page.end().max(offset) };
+            text.push_str(&stretch.text);
+            (next, taken) = (stretch.end, taken + 1);
         }
-        excerpt.more = !excerpt.text.is_empty() && excerpt.next.offset < self.length;
-        excerpt
+        Self { missing: start - offset, text, next, more: taken < stretches.len() }
     }
-}
-
-fn slot(number: u64) -> u64 {
-    number.checked_sub(START_SLOTS).map_or(number, |later| START_SLOTS + later % RING_SLOTS)
 }
 
 fn index(bytes: u64) -> usize {
@@ -170,44 +118,33 @@ fn index(bytes: u64) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeMap;
-
     use proptest::prelude::*;
 
     use super::*;
 
-    #[derive(Clone)]
-    struct Stored {
-        log: Log,
-        slots: BTreeMap<u64, LogPage>,
-    }
+    #[derive(Default)]
+    struct Log(Vec<Stretch>);
 
-    impl Stored {
-        fn new() -> Self {
-            let log = Log::new(TaskId(uuid::Uuid::nil()), 1, Timestamp::default());
-            Self { log, slots: BTreeMap::new() }
+    impl Log {
+        fn last(&self) -> Stretch {
+            let origin = || Stretch::origin(TaskId(uuid::Uuid::nil()), 1, Timestamp::default());
+            self.0.last().cloned().unwrap_or_else(origin)
         }
 
         fn append(&mut self, offset: usize, text: &str) {
-            let last = self.log.last_slot().map(|slot| self.slots[&slot].clone());
-            for page in self.log.append(last, offset as u64, text) {
-                self.slots.insert(page.slot(), page);
-            }
-        }
-
-        fn read(&self, position: Position) -> Excerpt {
-            let slots = self.log.slots_from(position).into_iter();
-            let pages: Vec<_> = slots.filter_map(|slot| self.slots.get(&slot).cloned()).collect();
-            self.log.read(position, &pages)
+            self.0.extend(self.last().continued(offset as u64, text));
+            let kept_from = self.last().keeps_from();
+            self.0.retain(|it| it.follows < HALF || it.start >= kept_from);
         }
 
         /// Reads to the end, with a `_` for each byte that is missing.
-        fn read_on(&self, position: &mut Position) -> String {
+        fn read_on(&self, offset: &mut u64) -> String {
             let mut all = String::new();
             loop {
-                let Excerpt { missing, text, next, more } = self.read(*position);
+                let unread = &self.0[self.0.partition_point(|it| it.follows < *offset)..];
+                let Excerpt { missing, text, next, more } = Excerpt::of(*offset, unread);
                 all += &("_".repeat(index(missing)) + &text);
-                *position = next;
+                *offset = next;
                 if !more {
                     return all;
                 }
@@ -217,40 +154,20 @@ mod tests {
 
     #[test]
     fn a_repeat_adds_nothing_and_a_jump_leaves_a_hole() {
-        let mut stored = Stored::new();
+        let mut log = Log::default();
         for (offset, text) in [(0, "ab"), (0, "ab"), (1, "bc"), (0, "a"), (5, "张"), (6, "张!")] {
-            stored.append(offset, text);
+            log.append(offset, text);
         }
-        assert_eq!(stored.read_on(&mut Position::default()), "abc__张_!");
+        assert_eq!(log.read_on(&mut 0), "abc__张_!");
     }
 
     #[test]
-    fn a_page_that_lags_behind_is_no_hole() {
-        let mut before = Stored::new();
-        before.append(0, "a");
-        let mut after = before.clone();
-        after.append(1, &"b".repeat(PAGE_BYTES));
-        let mut torn = after.clone();
-        torn.slots.extend(before.slots);
-
-        let mut position = Position::default();
-        assert_eq!(torn.read_on(&mut position), "a");
-        assert_eq!(after.read_on(&mut position), "b".repeat(PAGE_BYTES));
-    }
-
-    #[test]
-    fn a_page_that_has_been_written_over_is_not_taken_for_the_old_one() {
-        let mut before = Stored::new();
-        before.append(0, &"a".repeat(KEPT_BYTES));
-        let mut torn = before.clone();
-        torn.append(KEPT_BYTES, "b");
-        torn.log = before.log;
-
-        let position = Position { page: START_SLOTS, offset: KEPT_BYTES as u64 / 2 };
-        assert_eq!(
-            torn.read(position),
-            Excerpt { next: position, more: true, ..Excerpt::default() }
-        );
+    fn the_end_of_a_removed_log_takes_the_place_of_a_batch_that_is_on_its_way() {
+        let mut log = Log::default();
+        log.append(0, "ab");
+        let (end, batch) = (log.last().closed(), log.last().continued(7, "c"));
+        assert_eq!(end.follows, batch[0].follows);
+        assert_eq!(end.continued(7, "c"), []);
     }
 
     proptest! {
@@ -260,22 +177,23 @@ mod tests {
         fn a_follower_gets_everything_and_a_latecomer_the_start_and_the_end(
             batches in prop::collection::vec(("[aé张🎉]{1,3}", 1..BATCH_BYTES / 12), 1..90),
         ) {
-            let (mut stored, mut whole) = (Stored::new(), String::new());
-            let (mut position, mut followed) = (Position::default(), String::new());
+            let (mut log, mut whole) = (Log::default(), String::new());
+            let (mut offset, mut followed) = (0, String::new());
             for (word, times) in batches {
                 let text = word.repeat(times);
-                stored.append(whole.len(), &text);
+                log.append(whole.len(), &text);
                 whole += &text;
-                followed += &stored.read_on(&mut position);
+                followed += &log.read_on(&mut offset);
             }
             prop_assert!(followed == whole);
 
-            let late = stored.read_on(&mut Position::default());
+            let late = log.read_on(&mut 0);
             let (start, end) = late.split_once('_').unwrap_or((&late, ""));
             let end = end.trim_start_matches('_');
             prop_assert!(late.len() == whole.len() && whole.starts_with(start) && whole.ends_with(end));
-            let least = whole.len().min(KEPT_BYTES - 2 * PAGE_BYTES);
-            prop_assert!((least..=KEPT_BYTES).contains(&(start.len() + end.len())));
+            // Each half may end with a character that lies across its limit.
+            let kept = whole.len().min(KEPT_BYTES - index(BLOCK) - 3)..=KEPT_BYTES + 6;
+            prop_assert!(kept.contains(&(start.len() + end.len())));
         }
     }
 }

@@ -1,15 +1,14 @@
 //! Taking a comment's words out of everything that Squadpost stores.
 
 use squadpost_domain::dispatch::Plan;
-use squadpost_domain::log::{Log, LogPage};
 use squadpost_domain::run::Closed;
 use squadpost_domain::{Actor, Comment, CommentKind, Task, TaskId, Thread, ThreadId, WorkspaceId};
 use squadpost_store::boxed;
-use squadpost_store::records::{RunRecord, comments};
+use squadpost_store::records::{RunRecord, comments, last_stretch, stretches};
 
 use crate::{Engine, Result};
 
-const PAGES_AT_ONCE: usize = 64;
+const STRETCHES_AT_ONCE: usize = 100;
 
 impl Engine {
     /// Redacts a comment, and with it the one that it repeats and all that repeat that. Asking
@@ -50,21 +49,26 @@ impl Engine {
     async fn remove_logs(&self, workspace: WorkspaceId, task: TaskId) -> Result<()> {
         let task: Task = self.unit(workspace).require(task).await?;
         for run in 1..=task.run.map_or(0, |run| run.number) {
-            let end_log = || async {
-                let (unit, id) = (self.unit(workspace), task.id);
-                let mut log =
-                    unit.get((id, run)).await?.unwrap_or_else(|| Log::new(id, run, unit.now()));
-                log.is_removed = true;
-                unit.put(&log);
-                self.commit(&unit).await.map(|()| log)
+            let close = || async {
+                let unit = self.unit(workspace);
+                let last = last_stretch(&unit, task.id, run).await?;
+                if !last.is_removed {
+                    unit.put(&last.closed());
+                }
+                self.commit(&unit).await
             };
-            for slots in self.retry(end_log).await?.slots().chunks(PAGES_AT_ONCE) {
-                let erase = || async {
-                    let unit = self.unit(workspace);
-                    slots.iter().for_each(|&slot| unit.erase::<LogPage>((task.id, run, slot)));
-                    self.commit(&unit).await
+            self.retry(close).await?;
+            let mut from = Some(0);
+            while let Some(offset) = from {
+                // They keep their places, or a batch that is late could take one.
+                let empty = || async {
+                    let (unit, listing) = (self.unit(workspace), stretches(task.id, run, offset));
+                    let (found, more) = unit.list(listing, STRETCHES_AT_ONCE).await?;
+                    found.iter().filter(|it| !it.is_removed).for_each(|it| unit.put(&it.removed()));
+                    self.commit(&unit).await?;
+                    Ok(found.last().filter(|_| more).map(|last| last.follows + 1))
                 };
-                self.retry(erase).await?;
+                from = self.retry(empty).await?;
             }
         }
         Ok(())

@@ -143,10 +143,51 @@ fn following_a_long_log_costs_no_more_than_following_a_short_one() {
         let end = whole(owner, &task).1;
         append(lead, &task, length, "new").ok();
         let cost = world.probe().cost_of(|| assert_eq!(read_on(owner, &task, &end)["text"], "new"));
-        // Fills the batch up, so that both costs are taken at the same place in a page.
-        append(lead, &task, length, &"x".repeat(BATCH_BYTES)).ok();
-        length += BATCH_BYTES;
+        length += "new".len();
         (cost.round_trips, cost.read_units)
     };
     assert_eq!(cost_after(1), cost_after(12));
+}
+
+#[test]
+fn a_batch_costs_one_write_however_long_the_log_is() {
+    let Team { lead, world, .. } = &Team::local();
+    let (task, line) = (lead.claim(), "x".repeat(300));
+    for batch in 0..30 {
+        let send = || _ = append(lead, &task, batch * line.len(), &line).ok();
+        assert_eq!(world.probe().cost_of(send).write_units, 1);
+        assert_eq!(world.probe().cost_of(send).write_units, 0, "a repeat writes nothing");
+    }
+}
+
+#[test]
+fn batches_that_race_store_each_byte_once() {
+    let Team { owner, lead, .. } = &Team::new();
+    let (task, all) = (lead.claim(), "0123456789".repeat(6));
+    std::thread::scope(|scope| {
+        for size in [3, 4, 5] {
+            let (task, all) = (&task, &all);
+            scope.spawn(move || {
+                for offset in (0..all.len()).step_by(size) {
+                    append(lead, task, offset, &all[offset..offset + size]).ok();
+                }
+            });
+        }
+    });
+    assert_eq!(whole(owner, &task).0, all);
+}
+
+#[test]
+fn many_small_batches_make_way_for_a_flood_at_any_offset() {
+    let Team { owner, lead, .. } = &Team::new();
+    let (task, far) = (lead.claim(), 1 << 52);
+    append(lead, &task, 0, "start").ok();
+    for offset in KEPT_BYTES..KEPT_BYTES + 30 {
+        append(lead, &task, offset, "m").ok();
+    }
+    for (offset, words) in [(far, "the "), (far + 4, "end")] {
+        append(lead, &task, offset, words).ok();
+    }
+    let holes = [KEPT_BYTES - 5, far - KEPT_BYTES - 1];
+    assert_eq!(whole(owner, &task).0, format!("start[{}]m[{}]the end", holes[0], holes[1]));
 }

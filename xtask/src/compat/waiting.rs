@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
 use super::expect::{eventually, includes, list, says, text};
@@ -26,6 +26,8 @@ pub(super) struct Waiting {
     costly: String,
     /// The names of the tasks that have run on the survey.
     tasks: [String; 3],
+    /// That of `checker`, which has lost its middle.
+    long_log: String,
 }
 
 fn run(agent: &User, script: &str) -> Result<String> {
@@ -47,7 +49,7 @@ impl Waiting {
             r#"squadpost issue create 'Draw a map' --parent "$SQUADPOST_ISSUE_ID" --assignee mapper >&2 &&
             squadpost comment "$SQUADPOST_ISSUE_ID" --wait-for-all '@miner dig, @checker check' >&2"#,
         )?;
-        run(&checker?, "echo 'The props hold.'")?;
+        run(&checker?, "seq -f %0200g 8000 >&2; echo 'The props hold.'")?;
         run(&miner, r#"squadpost ask "$SQUADPOST_ISSUE_ID" 'How deep?' --option Ten >&2"#)?;
         owner.await_tasks("mapper", &["queued"])?;
 
@@ -69,8 +71,19 @@ impl Waiting {
         printer.expect_no_work()?;
 
         let tasks = ["chief", "miner", "checker"].map(|agent| format!("{survey}:{agent}"));
-        let waiting =
-            Self { owner: owner.clone(), chief, miner, mapper, printer, survey, costly, tasks };
+        let long_log = owner.run(&["task", "log", &tasks[2]])?;
+        says(&long_log, "bytes missing")?;
+        let waiting = Self {
+            owner: owner.clone(),
+            chief,
+            miner,
+            mapper,
+            printer,
+            survey,
+            costly,
+            tasks,
+            long_log,
+        };
         eventually(|| needs(owner, &["budget", "question"]))?;
         Ok(waiting)
     }
@@ -95,6 +108,8 @@ impl Waiting {
         for (task, agent) in self.tasks.iter().zip(["chief", "miner", "checker"]) {
             says(&owner.run(&["task", "log", task])?, &format!("{agent} was here"))?;
         }
+        let long_log = owner.run(&["task", "log", &self.tasks[2]])?;
+        ensure!(long_log == self.long_log, "a long log reads otherwise than before");
         for agent in [&chief, &miner, &printer] {
             agent.expect_no_work()?;
         }
@@ -126,7 +141,8 @@ impl Waiting {
         eventually(|| {
             let mail = owner.items(&["inbox", "--history"])?;
             let answers = list(&mail)?.iter().filter(|it| it["from"]["name"] == "chief");
-            includes(&json!(Vec::from_iter(answers)), &json!([{"body": "The hill is surveyed."}]))
+            let [answer] = Vec::from_iter(answers)[..] else { bail!("not one answer: {mail}") };
+            says(text(&answer["body"])?, "The hill is surveyed.")
         })?;
         // Three runs before the upgrade, and four after.
         let spent = owner.json(&["usage", "--issue", &self.survey])?;

@@ -45,7 +45,10 @@ fn copies(home: &Home) -> Vec<PathBuf> {
 fn a_migration_that_is_cut_off_at_any_transaction_ends_the_same_when_run_again() {
     let whole = home_with(1);
     let names = whole.run(&["migrate"])["migrated"].take();
-    assert_eq!(names, json!(["number-issues", "keep-humans-mail", "build-indexes"]));
+    assert_eq!(
+        names,
+        json!(["number-issues", "keep-humans-mail", "build-indexes", "write-logs-once"])
+    );
     let expected = records(&whole, "data");
 
     let is_enough = |&transactions: &usize| {

@@ -4,6 +4,7 @@
 //! needed. So it can be cut off, run again, and run by several processes at once.
 
 mod format_2;
+mod logs;
 
 use futures_util::future::BoxFuture;
 use squadpost_domain::WorkspaceId;
@@ -31,6 +32,10 @@ const MIGRATIONS: &[Migration] = &[
     Migration {
         name: "build-indexes",
         run: |engine, id| Box::pin(format_2::build_indexes(engine, id)),
+    },
+    Migration {
+        name: "write-logs-once",
+        run: |engine, id| Box::pin(logs::write_logs_once(engine, id)),
     },
 ];
 

@@ -31,7 +31,7 @@
 //! | `forge/REPOSITORY` | `issue/N`, `activity/KEY`, `link/THREAD`, `watch/THREAD` | [`ForgeIssue`], [`ForgeActivity`], [`ForgeLink`], [`ForgeWatch`] |
 //! | `forge-humans` | a hash of the API and the user's id | [`ForgeHuman`] |
 //! | `runs/TASK` | `run/N` | [`RunRecord`] |
-//! | `log/TASK` | `run/N`, `page/N/SLOT` | `Log`, `LogPage` |
+//! | `log/TASK` | `text/N/OFFSET`, in hexadecimal | `Stretch` |
 //! | `push/ACTOR` | the socket's id | [`Connection`] |
 //! | `push/owners`, under the nil workspace | the socket's id | [`ConnectionOwner`] |
 //! | `push/held-back` | the agent's id | [`HeldBack`] |
@@ -47,6 +47,7 @@ mod indexes;
 mod issues;
 mod logs;
 mod outages;
+pub mod paged_logs;
 mod push;
 mod runs;
 mod schedules;
@@ -64,6 +65,7 @@ pub use forge::{
 pub use inbox::{last_seq, messages, skips};
 pub use indexes::{HeldFor, NameOfKind, QueuePlace, TaskEntry, TaskList};
 pub use issues::{FinishedIssue, IssueCounter, IssueNumber, ListEntry, ThreadList};
+pub use logs::{last_stretch, stretches};
 pub use outages::Outage;
 pub use push::{Connection, ConnectionOwner, HeldBack, is_for_push};
 pub use runs::{LeftOff, RunRecord};
