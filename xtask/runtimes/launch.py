@@ -30,8 +30,8 @@ class Launch:
     shell: Callable[[str], ToolCall]
     # The call that makes a file with this name and text.
     create: Callable[[str, str], ToolCall]
-    # Where in the home it keeps its sessions.
-    sessions: str
+    # Where in the home it has its settings.
+    settings: str
     # How its provider says that a limit is reached.
     limit: Refusal
     # The calls by which a model starts a subagent and waits for it, and by which that ends.
@@ -58,7 +58,7 @@ def claude(place: Place) -> Launch:
         },
         lambda command: ToolCall("Bash", {"command": command}),
         lambda name, text: ToolCall("Write", {"file_path": name, "content": text}),
-        ".claude/projects",
+        ".claude/settings.json",
         Refusal(429, LIMIT, {"retry-after": "3600"}),
         ToolCall(
             "Agent",
@@ -97,7 +97,7 @@ trust_level = "trusted"
         {"MOCK_KEY": "dummy"},
         shell,
         create,
-        ".codex/sessions",
+        ".codex/config.toml",
         Refusal(429, LIMIT, {}),
     )
 
@@ -120,7 +120,7 @@ def gemini(place: Place) -> Launch:
         {"GOOGLE_GEMINI_BASE_URL": place.model, "GEMINI_API_KEY": "dummy"},
         lambda command: ToolCall("run_shell_command", {"command": command}),
         lambda name, text: ToolCall("write_file", {"file_path": name, "content": text}),
-        ".gemini/tmp",
+        ".gemini/settings.json",
         Refusal(429, {**LIMIT, "details": [quota]}, {}),
         ToolCall(
             "invoke_agent", {"agent_name": "generalist", "prompt": "Look around."}
@@ -148,7 +148,7 @@ def opencode(place: Place) -> Launch:
         },
         lambda command: ToolCall("bash", {"command": command, "description": "Run it"}),
         lambda name, text: ToolCall("write", {"filePath": name, "content": text}),
-        ".local/share/opencode",
+        ".config/opencode/opencode.json",
         # It waits for this in silence, so the idle time-out has to end the run.
         Refusal(429, LIMIT, {"retry-after": "3600"}),
         ToolCall("task", {**ERRAND, "subagent_type": "general"}),

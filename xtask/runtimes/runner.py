@@ -102,7 +102,7 @@ class RunnerTrial(Trial):
         progress, result = (comment["body"] for comment in comments[-2:])
         check("it calls squadpost", progress, "Halfway")
         check("its last words are the result", result.splitlines()[0], "Done.")
-        # Codex has a sandbox in place of a list, and runs any command in it.
+        # Codex has no list, and runs any command.
         is_denied = self.runtime != "codex"
         ran, is_named = any(self.seen("UNLISTED-RAN")), "UNLISTED" in result
         check(
@@ -121,7 +121,8 @@ class RunnerTrial(Trial):
         check("and counts only this run's usage", tokens(run), answers(1))
 
     def starts_afresh(self, issue: str, first: Json) -> None:
-        shutil.rmtree(self.home / self.launch.sessions)
+        for state in ["opencode", "squadpost/runtimes"]:
+            shutil.rmtree(self.home / ".local/share" / state, ignore_errors=True)
         self.squadpost("comment", issue, "ONCE-MORE")
         steps = does(self.launch.shell(UNLISTED))
         task, run = self.once("ada", steps, "--access", "full")

@@ -9,12 +9,14 @@ import tempfile
 from pathlib import Path
 
 from budget import BudgetTrial
+from confined import ConfinedTrial
 from live import LiveTrial
 from night import NightTrial
 from runner import RunnerTrial
 
 TRIALS: dict[str, type[LiveTrial | RunnerTrial]] = {
     "runner": RunnerTrial,
+    "confined": ConfinedTrial,
     "budget": BudgetTrial,
     "live": LiveTrial,
     "night": NightTrial,

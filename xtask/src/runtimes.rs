@@ -16,7 +16,7 @@ const GEMINI: &str = "@google/gemini-cli@0.72.0";
 const OPENCODE: &str = "opencode-ai@1.19.5";
 
 /// What each runtime goes through by itself.
-const TRIALS: [&str; 3] = ["runner", "budget", "live"];
+const TRIALS: [&str; 4] = ["runner", "confined", "budget", "live"];
 
 const STEPS: &[Step<Vec<String>>] = &[
     Step { name: "claude", about: "Claude Code", run: |it| alone("claude", CLAUDE, it) },
@@ -34,7 +34,7 @@ pub(crate) struct Options {
     /// The runtimes to run [default: all]
     #[arg(value_parser = steps::names(STEPS))]
     runtimes: Vec<String>,
-    /// Try them only under the runner, only under a budget, or only as live sessions
+    /// Try them only under the runner, in its sandbox, under a budget, or as live sessions
     #[arg(long, value_parser = TRIALS)]
     only: Option<String>,
 }
@@ -67,5 +67,7 @@ fn try_out(runtime: &str, modules: &Path, trials: &[String]) -> Result<()> {
     // As an ordinary user from here on: Claude Code gives root no full access.
     trial.args(["unshare", "--map-user=1000", "--map-group=1000"]);
     trial.args([python.trim(), "-B", "xtask/runtimes/trial.py", runtime]).arg(modules).args(trials);
-    trial.run().context("the trial failed; it needs Linux with user namespaces, and iproute2")
+    trial
+        .run()
+        .context("the trial failed; it needs Linux with user namespaces, iproute2 and openssl")
 }

@@ -17,6 +17,9 @@ pub enum Error {
     BadUrl,
     #[error("the token holds a character that no token has; copy it again")]
     BadToken,
+    /// The client's filter has failed.
+    #[error("nothing was sent: {0}")]
+    Unfiltered(String),
     /// The request was not sent.
     #[error("cannot reach {url}: {cause}. Start `squadpost serve` or `up`, or check SQUADPOST_URL")]
     Unreachable { url: String, cause: String },

@@ -14,9 +14,9 @@ mod routes;
 mod transport;
 mod wait;
 
-use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
+use std::{fmt, io};
 
 use serde::de::DeserializeOwned;
 use squadpost_domain::{Reason, Status};
@@ -61,6 +61,9 @@ impl<T> Answer<T> {
     }
 }
 
+/// Is given the JSON of a request, and returns what to send.
+pub type Filter = fn(String) -> io::Result<String>;
+
 /// Clones share their connections.
 #[derive(Clone)]
 pub struct Client {
@@ -70,6 +73,7 @@ pub struct Client {
     timeout: Duration,
     deadline: Option<Instant>,
     retry: Retry,
+    filter: Filter,
     /// The socket that the last answer offered.
     push_url: Arc<Mutex<Option<String>>>,
 }
@@ -90,6 +94,7 @@ impl Client {
             timeout: TIMEOUT,
             deadline: None,
             retry: Retry::Briefly,
+            filter: Ok,
             push_url: Arc::default(),
         })
     }
@@ -105,6 +110,10 @@ impl Client {
     /// The same service, as someone else.
     pub fn with_token(&self, token: &str) -> Self {
         Self { token: token.into(), ..self.clone() }
+    }
+
+    pub fn with_filter(self, filter: Filter) -> Self {
+        Self { filter, ..self }
     }
 
     /// Limits how long a call may take, retries included. A long poll's wait comes on top.
@@ -132,8 +141,9 @@ impl Client {
         self.url.parse().is_ok_and(|uri| squadpost_http::is_loopback(&uri))
     }
 
-    #[expect(clippy::needless_pass_by_value, reason = "an idempotency key serves one call")]
-    fn send<T: DeserializeOwned>(&self, call: Call<T>) -> Result<Answer<T>, Error> {
+    fn send<T: DeserializeOwned>(&self, mut call: Call<T>) -> Result<Answer<T>, Error> {
+        let body = call.body.map(self.filter).transpose();
+        call.body = body.map_err(|error| Error::Unfiltered(error.to_string()))?;
         let (json, head) = self.attempt_until_answered(&call)?;
         let cause = head.headers.get(CAUSE).and_then(|it| Cause::from_header(it.as_bytes()));
         Ok(Answer { retry_after: error::retry_after(&head), cause, ..self.parse(json)? })

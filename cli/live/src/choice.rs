@@ -3,6 +3,7 @@
 use anyhow::{Result, bail};
 use squadpost_client::{Client, Error};
 use squadpost_local::credentials::{Credentials, variable};
+use squadpost_local::masking;
 use squadpost_local::runtime::Runtime;
 use squadpost_render as render;
 
@@ -41,7 +42,7 @@ impl Acting {
 
     pub fn client(&self) -> Result<Client> {
         let Credentials { url, token } = self.credentials()?;
-        Ok(Client::new(&url, &token)?)
+        Ok(Client::new(&url, &token)?.with_filter(masking::through_runner))
     }
 
     /// The folder's agent, if a person's own shell acts as it: they may take it for themselves.

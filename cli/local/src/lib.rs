@@ -5,6 +5,7 @@ pub mod credentials;
 pub mod data_folder;
 pub mod files;
 pub mod home;
+pub mod masking;
 pub mod open_files;
 pub mod runtime;
 pub mod text;

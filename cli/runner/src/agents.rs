@@ -17,7 +17,7 @@ use crate::cap::Cap;
 use crate::program::Program;
 use crate::report_file::VARIABLE as REPORT;
 use crate::secrets::Secrets;
-use crate::{Echo, Log, LogLine, Options, state};
+use crate::{Echo, Log, LogLine, Options, sandbox, state};
 
 /// A human has started a runner without saying for whom.
 #[derive(Debug, thiserror::Error)]
@@ -83,8 +83,13 @@ impl Agent {
 /// Checks every command and folder first: a task must not use up its attempts on a typo.
 pub(crate) fn resolve(options: &Options, client: &Client) -> Result<Vec<Agent>> {
     let me = client.me()?.value;
+    let mut named_secrets = options.secrets.clone();
     let (base, wanted) = match &options.team {
-        Some(file) => (folder_of(file), from_team(options, file)?),
+        Some(file) => {
+            let team = Team::read(file)?;
+            named_secrets.extend(team.endpoints.iter().map(|endpoint| endpoint.url_env.clone()));
+            (folder_of(file), from_team(options, file, team)?)
+        }
         None if options.agents.is_empty() && me.actor.kind == ActorKind::Human => {
             bail!(NoAgentNamed { human: me.actor.name })
         }
@@ -116,7 +121,7 @@ pub(crate) fn resolve(options: &Options, client: &Client) -> Result<Vec<Agent>> 
             continue;
         }
         let failed = || format!("cannot serve {name}");
-        let program = Program::new(options, &launch, base).with_context(failed)?;
+        let program = Program::new(options, &launch, base, &named_secrets).with_context(failed)?;
         let client = if id == me.actor.id {
             client.clone()
         } else {
@@ -124,28 +129,36 @@ pub(crate) fn resolve(options: &Options, client: &Client) -> Result<Vec<Agent>> 
         };
         let Options { lease, echo, log, .. } = *options;
         let own = program.env.iter().map(|(name, value)| (name.into(), value.into()));
-        let secrets = Secrets::among(env::vars_os().chain(own), &options.secrets);
+        let secrets = Secrets::among(env::vars_os().chain(own), &named_secrets);
         let pushes = Pushes::default();
         agents.push(Agent { id, name, client, pushes, program, lease, secrets, echo, log });
+    }
+    if agents.iter().any(|agent| agent.program.sandbox.is_on()) {
+        sandbox::prove()?;
+    }
+    for agent in agents.iter().filter(|agent| agent.program.repository.is_none()) {
+        let Program { sandbox, folder, .. } = &agent.program;
+        sandbox.warning(folder).inspect(|warning| agent.log("warning", warning));
     }
     Ok(agents)
 }
 
-/// Checks the commands and folders of a team file, for which it needs no service.
+/// Checks the commands, folders and sandbox of a team file, for which it needs no service.
 pub fn check_team(options: &Options, file: &Path) -> Result<()> {
-    for (name, launch) in from_team(options, file)? {
-        Program::new(options, &launch, folder_of(file))
-            .with_context(|| format!("cannot serve {name}"))?;
+    let mut is_confined = false;
+    for (name, launch) in from_team(options, file, Team::read(file)?)? {
+        let program = Program::new(options, &launch, folder_of(file), &[]);
+        is_confined |= program.with_context(|| format!("cannot serve {name}"))?.sandbox.is_on();
     }
-    Ok(())
+    if is_confined { sandbox::prove() } else { Ok(()) }
 }
 
 fn folder_of(file: &Path) -> &Path {
     file.parent().unwrap_or(Path::new(""))
 }
 
-fn from_team(options: &Options, file: &Path) -> Result<Vec<(String, Launch)>> {
-    let mut agents = Team::read(file)?.actors;
+fn from_team(options: &Options, file: &Path, team: Team) -> Result<Vec<(String, Launch)>> {
+    let mut agents = team.actors;
     let has_default = options.runtime.is_some() || options.has_plain_command();
     agents.retain(|actor| {
         actor.kind == ActorKind::Agent && (has_default || actor.launch.can_start())

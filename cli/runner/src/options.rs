@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 use squadpost_domain::Timestamp;
 use squadpost_local::runtime::{Access, Runtime};
-use squadpost_team::Launch;
+use squadpost_team::{Launch, SandboxKeys};
 
 /// An agent's own keys in the team file override these.
 #[derive(Debug)]
@@ -42,6 +42,7 @@ pub struct Options {
     pub setup: Option<String>,
     /// Variables for runs and for `setup`.
     pub env: Vec<(String, String)>,
+    pub sandbox: SandboxKeys,
     pub lease: Duration,
     /// Whether direct messages are answered too.
     pub messages: bool,
@@ -84,9 +85,9 @@ impl Options {
             self.command.join(" ")
         );
         ensure!(
-            (self.access.is_none() && self.allow.is_empty())
+            (self.access != Some(Access::Read) && self.allow.is_empty())
                 || launches.any(|launch| self.runtime_of(launch).is_some()),
-            "--access and --allow are for a --runtime; a plain command can do all that you can"
+            "--allow and --access read are for a --runtime; --access write confines a plain command"
         );
         Ok(())
     }

@@ -9,6 +9,8 @@ use squadpost_local::runtime::{Access, Runtime};
 use crate::cap::Cap;
 
 const CLAUDE_CAP: &str = "--max-budget-usd";
+const WALLS: &str = "You can write only in your folder and in $TMPDIR, and have none of your owner's \
+    credentials. If the work needs more, say what was refused.";
 
 #[derive(Debug)]
 pub(crate) struct Preset {
@@ -18,6 +20,8 @@ pub(crate) struct Preset {
     commands: Vec<String>,
     /// The user's own.
     arguments: Vec<String>,
+    /// In the runner's sandbox, inside which no runtime's own can start.
+    is_confined: bool,
 }
 
 /// Words of ours, which give way if the user has given one of the options that set the same thing:
@@ -50,17 +54,38 @@ impl Preset {
             );
             commands.push(command);
         }
-        Ok(Self { runtime, access, commands, arguments })
+        Ok(Self { runtime, access, commands, arguments, is_confined: false })
+    }
+
+    /// Codex would run no command at all, and still end as if all were well.
+    pub(crate) fn confined(self) -> Result<Self> {
+        let has = |value| self.arguments.iter().any(|word| word.rsplit('=').next() == Some(value));
+        let has_own_sandbox = match self.runtime {
+            Runtime::Codex => {
+                ["--approve-for-me", "read-only", "workspace-write"].into_iter().any(has)
+            }
+            Runtime::Gemini => self.has_any(&["--sandbox", "-s"]),
+            Runtime::Claude | Runtime::Opencode => false,
+        };
+        ensure!(
+            !has_own_sandbox,
+            "the sandbox of {} cannot start inside the runner's; leave its option out, or give \
+             --no-sandbox, or `sandbox = false` in the team file",
+            self.runtime
+        );
+        Ok(Self { is_confined: true, ..self })
     }
 
     /// For a model that would otherwise have to guess how `allow` lets it spell a command.
     pub(crate) fn briefing(&self) -> Option<String> {
         let is_enforced = self.access == Access::Write && self.runtime != Runtime::Codex;
         let commands = Vec::from_iter(self.commands.iter().map(|command| format!("`{command}`")));
-        (is_enforced && commands.len() > 1).then(|| {
+        let listed = (is_enforced && commands.len() > 1).then(|| {
             let commands = commands.join(", ");
             format!("You may run the commands that start with {commands}. Others may be denied.")
-        })
+        });
+        let walls = (self.is_confined && self.access == Access::Write).then(|| WALLS.to_owned());
+        [listed, walls].into_iter().flatten().reduce(|listed, walls| listed + " " + &walls)
     }
 
     /// Whether the user's arguments leave the choice of a session to the runner.
@@ -88,7 +113,7 @@ impl Preset {
         let settings = match self.runtime {
             Runtime::Claude => self.claude(),
             Runtime::Codex => self.codex(),
-            Runtime::Gemini => self.gemini(),
+            Runtime::Gemini => self.gemini(command),
             Runtime::Opencode => self.opencode(command),
         };
         let ours = settings.into_iter().filter(|setting| !self.has_any(setting.unless));
@@ -119,7 +144,9 @@ impl Preset {
             Access::Write => &["--permission-mode", "acceptEdits"],
             Access::Full => &["--permission-mode", "bypassPermissions"],
         };
+        let no_sandbox = ["--settings", r#"{"sandbox":{"enabled":false}}"#];
         vec![
+            setting(if self.is_confined { &no_sandbox } else { &[] }, &["--settings"]),
             Setting {
                 words: ["--allowedTools".into()].into_iter().chain(rules).collect(),
                 unless: &[],
@@ -133,8 +160,8 @@ impl Preset {
     fn codex(&self) -> Vec<Setting> {
         // The read-only sandbox cannot be opened to the network, and so to the service.
         let sandbox = match self.access {
-            Access::Read | Access::Write => "workspace-write",
-            Access::Full => "danger-full-access",
+            Access::Read | Access::Write if !self.is_confined => "workspace-write",
+            _ => "danger-full-access",
         };
         let rivals = &[
             "--sandbox",
@@ -152,7 +179,8 @@ impl Preset {
         ]
     }
 
-    fn gemini(&self) -> Vec<Setting> {
+    fn gemini(&self, command: &mut Command) -> Vec<Setting> {
+        command.envs(self.is_confined.then_some(("GEMINI_SANDBOX", "false")));
         let rule = |command| ["--allowed-tools".into(), format!("run_shell_command({command})")];
         let mode: &[&str] = match self.access {
             Access::Read => &[],

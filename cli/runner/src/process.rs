@@ -15,6 +15,7 @@ use crate::guard::{Guarded, Request};
 use crate::lease::{Lease, OUTAGE};
 use crate::output::read_lines;
 use crate::report_file::{self, ReportFile};
+use crate::sandbox::Enclosure;
 use crate::session_file::SessionFile;
 use crate::transcript::Transcript;
 
@@ -57,6 +58,7 @@ pub(crate) fn run(
     agent: &Agent,
     lease: &Lease<'_>,
     mut command: Command,
+    enclosure: &mut Enclosure,
     input: String,
     output: &Arc<Output>,
 ) -> io::Result<Exit> {
@@ -66,10 +68,12 @@ pub(crate) fn run(
     let mut report = agent.program.runtime().is_none().then(ReportFile::new).transpose()?;
     if let Some(report) = &report {
         command.env(report_file::VARIABLE, report.path());
+        enclosure.allow_writing(report.path());
     }
-    let mut session_file = agent.program.runtime().and_then(SessionFile::of);
+    let mut session_file = agent.program.runtime().and_then(|it| SessionFile::of(it, &command));
     let ((stdout, out), (stderr, err)) = (io::pipe()?, io::pipe()?);
-    let mut guarded = Guarded::start(&command, input, [out.into(), err.into()], lease.until())?;
+    let (walls, outputs) = (enclosure.walls.as_ref(), [out.into(), err.into()]);
+    let mut guarded = Guarded::start(walls, &command, input, outputs, lease.until())?;
 
     let (reading, all_read) = mpsc::channel();
     let (echo, name) = (agent.echo, agent.name.clone());

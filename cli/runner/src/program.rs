@@ -16,6 +16,7 @@ use squadpost_team::Launch;
 use crate::Options;
 use crate::cap::Cap;
 use crate::preset::Preset;
+use crate::sandbox::{Keys, Occupant, Reach, Sandbox};
 use crate::stream::is_session_id;
 use crate::worktree::{Repository, Worktrees};
 
@@ -30,6 +31,9 @@ pub(crate) struct Program {
     /// The owner's variables, beside the runner's own.
     pub(crate) env: BTreeMap<String, String>,
     pub(crate) repository: Option<Repository>,
+    pub(crate) sandbox: Sandbox,
+    /// That of a run in the folder itself.
+    pub(crate) reach: Reach,
     pub(crate) timeout: Duration,
     pub(crate) idle_timeout: Option<Duration>,
     pub(crate) concurrency: usize,
@@ -43,7 +47,13 @@ enum Arguments {
 
 impl Program {
     /// The team file's keys over the options. `base` is what the file's folders start from.
-    pub(crate) fn new(options: &Options, launch: &Launch, base: &Path) -> Result<Self> {
+    /// `secrets` names the variables that are secret whatever they look like.
+    pub(crate) fn new(
+        options: &Options,
+        launch: &Launch,
+        base: &Path,
+        secrets: &[String],
+    ) -> Result<Self> {
         let folder =
             launch.folder.as_ref().map(|own| base.join(own)).or_else(|| options.folder.clone());
         let folder = Path::new(".").join(folder.unwrap_or_else(|| base.to_owned()));
@@ -56,31 +66,45 @@ impl Program {
         let worktrees = Worktrees::wanted(options, launch)?;
         let given = options.command.iter().filter(|_| options.has_words_for(launch));
         let mut words: Vec<_> = given.chain(&launch.command).cloned().collect();
-        let (name, arguments) = match options.runtime_of(launch) {
+        let keys = Keys::new(options, launch, base, secrets)?;
+        let (runtime, given) = (options.runtime_of(launch), words.clone());
+        let (name, access, arguments) = match runtime {
             Some(runtime) => {
                 let (access, allow) = permissions(options, launch, worktrees.is_some())?;
                 let preset = Preset::new(runtime, access, allow, words)?;
-                (runtime.to_string(), Arguments::Preset(preset))
+                let preset = if keys.is_on { preset.confined()? } else { preset };
+                (runtime.to_string(), access, Arguments::Preset(preset))
             }
             None => {
                 ensure!(
-                    launch.access.is_none() && launch.allow.is_none(),
-                    "`access` and `allow` are for a `runtime`; a plain command can do all that you can"
+                    launch.access != Some(Access::Read) && launch.allow.is_none(),
+                    "`allow` and `access = \"read\"` are for a `runtime`; `access = \"write\"` \
+                     confines a plain command"
                 );
                 ensure!(!words.is_empty(), "it has no command; give one after `--`, or --runtime");
-                (words.remove(0), Arguments::Plain(words))
+                let access = launch.access.or(options.access.filter(|&it| it != Access::Read));
+                (words.remove(0), access.unwrap_or(Access::Full), Arguments::Plain(words))
             }
         };
         let seconds = |seconds: NonZeroU32| Duration::from_secs(seconds.get().into());
         let idle_timeout = launch.idle_timeout.or(options.idle_timeout).map(seconds);
         let env = options.env.iter().cloned().chain(launch.env.clone()).collect();
+        let path = find_program(&name, &folder, &env)?;
+        let occupant = Occupant { path: &path, runtime, arguments: &given, access, env: &env };
+        let sandbox = Sandbox::new(keys, occupant);
         Ok(Self {
-            path: find_program(&name, &folder, &env)?,
+            path,
+            reach: if worktrees.is_some() {
+                Reach::default()
+            } else {
+                sandbox.reach_in(&folder)?
+            },
+            sandbox,
             repository: worktrees.map(|how| Repository::around(&folder, how)).transpose()?,
             folder,
             env,
             timeout: seconds(launch.timeout.unwrap_or(options.timeout)),
-            idle_timeout: idle_timeout.or(options.runtime_of(launch).map(|_| IDLE_TIMEOUT)),
+            idle_timeout: idle_timeout.or(runtime.map(|_| IDLE_TIMEOUT)),
             concurrency: launch.concurrency.unwrap_or(options.concurrency).get(),
             arguments,
         })

@@ -1,10 +1,9 @@
 //! Keeps tokens and the values of secret variables out of all that a run sends to the service.
 
-use std::cmp::Reverse;
 use std::ffi::OsString;
-use std::fmt;
 use std::path::Path;
 use std::process::Command;
+use std::{fmt, fs};
 
 use squadpost_local::tokens::{self, MASK};
 use squadpost_wire::{FORGE_TOKEN, FORGE_WEBHOOK_SECRET};
@@ -12,7 +11,7 @@ use squadpost_wire::{FORGE_TOKEN, FORGE_WEBHOOK_SECRET};
 /// A shorter value, such as `true` or `test`, would be found all over ordinary text.
 const SHORTEST: usize = 8;
 /// How a word in the name of a secret variable ends.
-const TELLING: [&str; 10] = [
+const TELLING: [&str; 11] = [
     "KEY",
     "TOKEN",
     "SECRET",
@@ -20,10 +19,14 @@ const TELLING: [&str; 10] = [
     "PASSWD",
     "PASSPHRASE",
     "CREDENTIALS",
+    "WEBHOOK",
     "_PASS",
     "_PAT",
     "_AUTH",
 ];
+/// What a `.env` file for development has in the place of a secret, and prose has too.
+const PLACEHOLDERS: [&str; 3] = ["changeme", "password", "postgres"];
+const ENV_FILE_BYTES: u64 = 1024 * 1024;
 
 /// For a runner that was started from the same shell as `serve`.
 pub(crate) fn withhold_forge_secrets(command: &mut Command) {
@@ -63,9 +66,28 @@ impl Secrets {
                 values.extend([line, &json[1..json.len() - 1]].map(str::to_owned));
             }
         }
-        values.sort_by_key(|value| Reverse(value.len()));
+        Self::of_values(values)
+    }
+
+    pub(crate) fn of_values(mut values: Vec<String>) -> Self {
+        values.sort_by(|a, b| (b.len(), b).cmp(&(a.len(), a)));
         values.dedup();
         Self(values)
+    }
+
+    /// These, and the secrets that the `.env` files in `folder` have now.
+    pub(crate) fn with_env_files(&self, folder: &Path) -> Self {
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
+        let texts = Vec::from_iter(entries.filter(|it| is_env_file(it)).flat_map(fs::read));
+        let texts = Vec::from_iter(texts.iter().map(|bytes| String::from_utf8_lossy(bytes)));
+        let variables = texts.iter().flat_map(|text| assignments(text));
+        let Self(mut values) = Self::among(variables.map(|it| (it.0.into(), it.1.into())), &[]);
+        values.retain(|value| !PLACEHOLDERS.contains(&value.as_str()));
+        Self::of_values([values, self.0.clone()].concat())
+    }
+
+    pub(crate) fn are_in(&self, text: &str) -> bool {
+        self.0.iter().any(|value| text.contains(value))
     }
 
     pub(crate) fn mask(&self, text: &str) -> String {
@@ -77,6 +99,33 @@ impl Secrets {
         }
         text
     }
+}
+
+/// Whether a variable is one that is `named`, looks secret, or has a URL with a password.
+pub(crate) fn is_secret(name: &str, value: &str, named: &[String]) -> bool {
+    named.iter().any(|named| named == name) || looks_secret(name) || password_in(value).is_some()
+}
+
+fn is_env_file(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let has = |parts: &[&str]| name.split('.').skip(1).any(|part| parts.contains(&part));
+    has(&["env", "envrc"])
+        && !has(&["dist", "example", "sample", "template"])
+        && path.metadata().is_ok_and(|it| it.is_file() && it.len() <= ENV_FILE_BYTES)
+}
+
+/// The names and values in a `.env` file. A value in quotes may have several lines.
+fn assignments(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    let mut start = 0;
+    text.split_inclusive('\n').filter_map(move |line| {
+        let from = &text[start..];
+        start += line.len();
+        let (before, value) = line.split_once('=')?;
+        let after = from[before.len() + 1..].trim_start_matches([' ', '\t']);
+        let quoted = ['"', '\''].iter().find_map(|&it| after.strip_prefix(it)?.split_once(it));
+        let plain = value.split_once(" #").map_or(value, |(value, _)| value).trim();
+        Some((before.split_whitespace().next_back()?, quoted.map_or(plain, |(value, _)| value)))
+    })
 }
 
 fn looks_secret(name: &str) -> bool {
@@ -115,6 +164,19 @@ mod tests {
         for name in ["MAX_TOKENS", "KEYBOARD", "GIT_AUTHOR_NAME", "COMPAT", "GIT_CONFIG_KEY_0"] {
             check(&[(name, "open sesame")], "open sesame", "open sesame");
         }
+    }
+
+    #[test]
+    fn a_folders_env_files_have_secrets_and_their_examples_have_none() {
+        let folder = tempfile::tempdir().unwrap();
+        let env = "export A_KEY = first-one # why\r\nB_KEY='second one\nthird line'\nHOST=localhost\n\
+                   #OLD_TOKEN=\"fourth one\"\nDB=pg://me:fifth-one@db\nDB_PASSWORD=postgres";
+        fs::write(folder.path().join(".env.local"), env).unwrap();
+        fs::write(folder.path().join(".env.example"), "A_KEY=your-key-here").unwrap();
+        let secrets = Secrets::default().with_env_files(folder.path());
+        let masked = secrets.mask("first-one second one third line fourth one fifth-one");
+        assert_eq!(masked, [MASK; 5].join(" "));
+        assert!(!secrets.are_in("localhost postgres your-key-here"));
     }
 
     #[test]

@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::{Duration, Instant, SystemTime};
 use std::{env, mem};
 
@@ -45,8 +46,11 @@ pub(crate) struct SessionFile {
 
 impl SessionFile {
     /// For a run that is about to start. `None` for a runtime that needs none.
-    pub(crate) fn of(runtime: Runtime) -> Option<Self> {
-        let variable = |name| env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
+    pub(crate) fn of(runtime: Runtime, command: &Command) -> Option<Self> {
+        let variable = |name: &str| {
+            let set = command.get_envs().find(|it| it.0 == name).and_then(|it| Some(it.1?.into()));
+            set.or_else(|| env::var_os(name)).filter(|it| !it.is_empty()).map(PathBuf::from)
+        };
         let (format, folder) = match runtime {
             Runtime::Codex => {
                 let home = variable("CODEX_HOME").or_else(|| Some(env::home_dir()?.join(".codex")));
@@ -96,7 +100,8 @@ impl SessionFile {
         let all = (0..depth).fold(vec![self.folder.clone()], |folders, _| {
             folders.iter().flat_map(|folder| entries(folder)).collect()
         });
-        let named = all.into_iter().filter(|path| path.to_string_lossy().ends_with(&end));
+        let named =
+            all.into_iter().filter(|path| path.to_string_lossy().ends_with(&end) && path.is_file());
         named.max_by_key(|path| path.metadata().and_then(|it| it.modified()).ok())
     }
 }

@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::time::SystemTime;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use jiff::ZonedDateTime;
 use squadpost_client::{Action, Error};
 use squadpost_domain::run::Code;
@@ -16,7 +16,10 @@ use crate::cap::{self, Cap};
 use crate::ending::Ending;
 use crate::lease::Lease;
 use crate::log::RunLog;
+use crate::posts::PostMasker;
 use crate::process::{self, Output};
+use crate::sandbox::{Enclosure, Role};
+use crate::secrets::Secrets;
 use crate::shutdown::Shutdown;
 use crate::transcript::Transcript;
 use crate::worktree::{Checkout, Saved};
@@ -50,6 +53,15 @@ impl From<Ending> for Record {
     fn from(ending: Ending) -> Self {
         Self { ending, has_started: false, last_words: String::new(), code: None }
     }
+}
+
+/// A command that is ready to start, and what must last until it has ended.
+#[derive(Debug)]
+struct Launch {
+    command: Command,
+    secrets: Secrets,
+    _masker: PostMasker,
+    enclosure: Enclosure,
 }
 
 #[derive(Debug)]
@@ -148,11 +160,22 @@ impl Attempt<'_> {
         let parts = [briefing.trim_end(), place, &agent.program.briefing()];
         let input = render::join(parts.map(str::to_owned), "\n\n");
         let earlier = claimed.resume.as_ref().map(|resume| resume.session.clone());
-        let (runtime, secrets) = (agent.program.runtime(), agent.secrets.clone());
-        let output = Output::new(Transcript::new(runtime, earlier, secrets, log.clone()));
+        let mut launch = match self.launch(checkout, resume) {
+            Ok(launch) => launch,
+            Err(error) => return self.trouble(&error).into(),
+        };
+        let (runtime, refusals) = (agent.program.runtime(), launch.enclosure.refusals());
+        let output =
+            Output::new(Transcript::new(runtime, earlier, launch.secrets, refusals, log.clone()));
 
-        let exit =
-            process::run(agent, lease, self.command(checkout, resume), input + "\n", &output);
+        let exit = process::run(
+            agent,
+            lease,
+            launch.command,
+            &mut launch.enclosure,
+            input + "\n",
+            &output,
+        );
         let transcript = output.transcript();
         lease.set_progress(&transcript);
         let ending = match exit {
@@ -166,12 +189,18 @@ impl Attempt<'_> {
         Record { ending, has_started, last_words, code: None }
     }
 
-    fn command(&self, checkout: Option<&Checkout<'_>>, resume: Option<&Resume>) -> Command {
-        let folder = checkout.map_or(&*self.agent.program.folder, Checkout::folder);
+    fn launch(&self, checkout: Option<&Checkout<'_>>, resume: Option<&Resume>) -> Result<Launch> {
+        let Agent { id, program, secrets, .. } = self.agent;
+        let folder = checkout.map_or(&*program.folder, Checkout::folder);
         let session = resume.map(|resume| &*resume.session.id);
         let mut command = self.agent.command(self.claimed, folder, session, self.cap);
         checkout.inspect(|checkout| checkout.confine(&mut command));
-        command
+        let reach = checkout.map_or_else(|| program.reach.clone(), Checkout::reach);
+        let enclosure = program.sandbox.enclose(Role::Run(*id), &reach, &mut command)?;
+        let (secrets, scratch) = (secrets.with_env_files(folder), enclosure.temporary_folder());
+        let _masker = PostMasker::start(secrets.clone(), &scratch, folder, &mut command)
+            .with_context(|| format!("cannot make a socket in {}", scratch.display()))?;
+        Ok(Launch { command, secrets, _masker, enclosure })
     }
 
     fn trouble(&self, error: &anyhow::Error) -> Ending {

@@ -10,6 +10,7 @@ use squadpost_render as render;
 
 use crate::log::RunLog;
 use crate::output::{Tail, printable};
+use crate::sandbox::Refusals;
 use crate::secrets::Secrets;
 use crate::stream::{Capped, Event, Parser, Reset};
 use crate::usage;
@@ -29,6 +30,7 @@ pub(crate) struct Transcript {
     runtime: Option<Runtime>,
     parser: Parser,
     secrets: Secrets,
+    refusals: Option<Refusals>,
     log: RunLog,
     /// The agent's last session on the thread, whether or not this run resumes it.
     earlier: Option<Session>,
@@ -52,12 +54,14 @@ impl Transcript {
         runtime: Option<Runtime>,
         earlier: Option<Session>,
         secrets: Secrets,
+        refusals: Option<Refusals>,
         log: RunLog,
     ) -> Self {
         Self {
             runtime,
             parser: Parser::new(runtime),
             secrets,
+            refusals,
             log,
             earlier,
             session_id: None,
@@ -78,6 +82,7 @@ impl Transcript {
 
     pub(crate) fn stdout(&mut self, line: &str) {
         self.parser.line(line).into_iter().for_each(|event| self.take(event));
+        self.look_for_refusals(line);
     }
 
     /// Returns the line as it was logged.
@@ -85,7 +90,20 @@ impl Transcript {
         let line = self.clean(line);
         self.log.write(&format!("[stderr] {line}"));
         self.stderr.push_line(&line);
+        self.look_for_refusals(&line);
         line
+    }
+
+    fn look_for_refusals(&mut self, line: &str) {
+        let hints = self.refusals.as_mut().map(|it| it.read(line).to_vec()).unwrap_or_default();
+        for hint in hints {
+            let hint = self.clean(&hint);
+            self.log.write(&format!("[runner] the sandbox seems to have refused that; see {hint}"));
+        }
+    }
+
+    fn refused(&self) -> String {
+        self.clean(&self.refusals.as_ref().map(Refusals::note).unwrap_or_default())
     }
 
     /// `code` is the exit status of a command that ended by itself.
@@ -212,9 +230,9 @@ impl Transcript {
         same.map(|session| session.totals).unwrap_or_default()
     }
 
-    /// The model's last message or else the plain output, and the tools that it was denied.
+    /// The model's last message or else the plain output, and what it was denied.
     pub(crate) fn last_words(&self) -> String {
-        let words = self.words().answer();
+        let words = render::join([self.words().answer(), self.refused()], "\n\n");
         if self.denied.is_empty() {
             return words;
         }
@@ -239,6 +257,6 @@ impl Transcript {
             Some(error) => vec![head(error, 2 * CAUSE_BYTES).to_owned()],
             None => vec![self.text.last(CAUSE_BYTES), self.stderr.last(2 * CAUSE_BYTES)],
         };
-        render::join([headline.to_owned()].into_iter().chain(details), "\n")
+        render::join([headline.to_owned()].into_iter().chain(details).chain([self.refused()]), "\n")
     }
 }

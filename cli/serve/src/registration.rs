@@ -21,6 +21,7 @@ impl Registration {
     pub fn new(service: &Service) -> Result<Self> {
         let home = home::folder()?;
         let ours = LocalService { url: service.url().to_owned(), data: service.data().to_owned() };
+        home::note_data_folder(&ours.data)?;
         if let Ok(Some(other)) = LocalService::read(&home)
             && other.data != ours.data
             && other.is_running()

@@ -11,7 +11,7 @@ use squadpost_domain::limits;
 use squadpost_local::runtime::{Access, Runtime};
 use squadpost_render as render;
 use squadpost_runner::{LogLine, Options, Outcome};
-use squadpost_team::VariableName;
+use squadpost_team::{SandboxKeys, VariableName};
 
 use crate::context::Context;
 use crate::exit::Exit;
@@ -36,7 +36,7 @@ pub(crate) struct Args {
     /// Run one of the known agent runtimes, headless
     #[arg(long, value_parser = super::runtime())]
     runtime: Option<Runtime>,
-    /// What the runtime may do: read, write or full [default: write with --worktree or --allow, else read]
+    /// What a run may do: read, write or full [default: full for a plain command, write with --worktree or --allow, else read]
     #[arg(long)]
     access: Option<Access>,
     /// Let the runtime run the commands that start with these words; may be repeated
@@ -98,6 +98,18 @@ pub(super) struct Settings {
     /// Mask this variable's value in logs and results, whatever its name; may be repeated
     #[arg(long = "secret", value_name = "VARIABLE")]
     secrets: Vec<String>,
+    /// Give a confined run this secret variable all the same; may be repeated
+    #[arg(long, value_name = "NAME", value_parser = variable)]
+    pass_env: Vec<String>,
+    /// Let a confined run read this too; may be repeated
+    #[arg(long, value_name = "PATH")]
+    readable: Vec<PathBuf>,
+    /// Let a confined run write here too; may be repeated
+    #[arg(long, value_name = "PATH")]
+    writable: Vec<PathBuf>,
+    /// Confine nothing: a run can then read Squadpost's tokens, and all else that you can
+    #[arg(long)]
+    no_sandbox: bool,
     /// How long a task stays with a runner that has gone silent
     #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u64).range(1..=limits::LEASE_SECONDS))]
     lease_seconds: u64,
@@ -151,6 +163,12 @@ impl Settings {
             base: None,
             setup: None,
             env: Vec::new(),
+            sandbox: SandboxKeys {
+                is_on: self.no_sandbox.then_some(false),
+                pass_env: self.pass_env,
+                readable: self.readable,
+                writable: self.writable,
+            },
             lease: Duration::from_secs(self.lease_seconds),
             messages: true,
             backlog: false,
@@ -164,7 +182,11 @@ impl Settings {
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("give a name, `=` and a value")?;
-    Ok((VariableName::try_from(name.to_owned())?.0, value.to_owned()))
+    Ok((variable(name)?, value.to_owned()))
+}
+
+fn variable(name: &str) -> Result<String, &'static str> {
+    Ok(VariableName::try_from(name.to_owned())?.0)
 }
 
 pub(super) fn work(options: &Options, client: &Client) -> Result<Exit> {

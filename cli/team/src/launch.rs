@@ -21,9 +21,30 @@ pub struct Launch {
     /// For a shell.
     pub setup: Option<String>,
     pub env: BTreeMap<String, String>,
+    pub sandbox: SandboxKeys,
     pub timeout: Option<NonZeroU32>,
     pub idle_timeout: Option<NonZeroU32>,
     pub concurrency: Option<NonZeroUsize>,
+}
+
+/// How an agent's commands are confined.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SandboxKeys {
+    pub is_on: Option<bool>,
+    pub pass_env: Vec<String>,
+    pub readable: Vec<PathBuf>,
+    pub writable: Vec<PathBuf>,
+}
+
+impl SandboxKeys {
+    fn over(self, project: Self) -> Self {
+        Self {
+            is_on: self.is_on.or(project.is_on),
+            pass_env: [project.pass_env, self.pass_env].concat(),
+            readable: [project.readable, self.readable].concat(),
+            writable: [project.writable, self.writable].concat(),
+        }
+    }
 }
 
 impl Launch {
@@ -45,6 +66,7 @@ impl Launch {
             base: self.base.or(project.base),
             setup: self.setup.or(project.setup),
             env: project.env.into_iter().chain(self.env).collect(),
+            sandbox: self.sandbox.over(project.sandbox),
             timeout: self.timeout.or(project.timeout),
             idle_timeout: self.idle_timeout.or(project.idle_timeout),
             concurrency: self.concurrency.or(project.concurrency),
@@ -89,6 +111,10 @@ macro_rules! with_runner_keys {
             base: Option<String>,
             setup: Option<$crate::values::ShellLine>,
             env: Option<$crate::values::Variables>,
+            sandbox: Option<bool>,
+            pass_env: Option<Vec<$crate::values::VariableName>>,
+            readable: Option<Vec<String>>,
+            writable: Option<Vec<String>>,
             timeout: Option<std::num::NonZeroU32>,
             idle_timeout: Option<std::num::NonZeroU32>,
             concurrency: Option<std::num::NonZeroU32>,
@@ -97,6 +123,10 @@ macro_rules! with_runner_keys {
         impl $name {
             fn take_launch(&mut self) -> $crate::Launch {
                 let trimmed = |text: String| text.trim().to_owned();
+                let paths = |given: Option<Vec<String>>| {
+                    given.into_iter().flatten().map(|path| path.trim().into()).collect()
+                };
+                let passed = self.pass_env.take().into_iter().flatten();
                 $crate::Launch {
                     runtime: self.runtime.take().map(|name| name.0),
                     command: self.command.take().map(|command| command.0).unwrap_or_default(),
@@ -108,6 +138,12 @@ macro_rules! with_runner_keys {
                     base: self.base.take().map(trimmed),
                     setup: self.setup.take().map(|setup| setup.0),
                     env: self.env.take().map(|variables| variables.0).unwrap_or_default(),
+                    sandbox: $crate::SandboxKeys {
+                        is_on: self.sandbox,
+                        pass_env: passed.map(|name| name.0).collect(),
+                        readable: paths(self.readable.take()),
+                        writable: paths(self.writable.take()),
+                    },
                     timeout: self.timeout,
                     idle_timeout: self.idle_timeout,
                     concurrency: self.concurrency.and_then(|runs| runs.try_into().ok()),

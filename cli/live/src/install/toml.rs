@@ -5,8 +5,14 @@ use toml_edit::{Array, DocumentMut, Item, Table, value};
 
 const SERVERS: &str = "mcp_servers";
 /// Codex gives a server none of its variables unasked.
-const VARIABLES: [&str; 5] =
-    ["SQUADPOST_HOME", "SQUADPOST_URL", "SQUADPOST_TOKEN", "SQUADPOST_FROM", "XDG_DATA_HOME"];
+const VARIABLES: [&str; 6] = [
+    "SQUADPOST_HOME",
+    "SQUADPOST_URL",
+    "SQUADPOST_TOKEN",
+    "SQUADPOST_FROM",
+    "SQUADPOST_MASK",
+    "XDG_DATA_HOME",
+];
 
 /// Has the server `name` run `command` and keeps its other fields, or with `None` removes it.
 pub(super) fn set_server(text: &str, name: &str, command: Option<&[&str]>) -> Result<String> {

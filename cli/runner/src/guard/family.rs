@@ -1,13 +1,15 @@
-//! A command and all that it has started: its process group, and on Linux every descendant.
+//! A command and all that it has started: its process group, and every other descendant.
 
+use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
-use std::process::{ChildStdin, Command};
+use std::process::{ChildStdin, Command, Stdio};
 use std::time::{Duration, Instant};
-use std::{fs, io, thread};
+use std::{io, thread};
 
 use rustix::process::{self, Pid, Signal, WaitOptions, kill_process, kill_process_group};
 
-use super::{Request, TICK};
+use super::{Kin, Request, TICK};
+use crate::sandbox::Walls;
 
 /// A process of another user's, or one that is stuck in the kernel, is not waited for for ever.
 const KILLING: Duration = Duration::from_secs(3);
@@ -16,17 +18,26 @@ const KILLING: Duration = Duration::from_secs(3);
 pub(super) struct Family {
     /// The command, which leads the group.
     leader: Pid,
+    kin: Kin,
     status: Option<i32>,
     is_stopped: bool,
 }
 
 impl Family {
-    pub(super) fn start(command: &mut Command) -> io::Result<(Self, Option<ChildStdin>)> {
+    pub(super) fn start(
+        program: &OsStr,
+        arguments: &[OsString],
+        walls: Option<&Walls>,
+    ) -> io::Result<(Self, Option<ChildStdin>)> {
         // Orphans then become our children, and so stay among our descendants.
         #[cfg(target_os = "linux")]
         process::set_child_subreaper(Some(process::getpid()))?;
-        let mut child = command.process_group(0).spawn()?;
-        let family = Self { leader: Pid::from_child(&child), status: None, is_stopped: false };
+        let mut child = match walls {
+            Some(walls) => walls.spawn(program, arguments, prepare)?,
+            None => prepare(Command::new(program).args(arguments)).spawn()?,
+        };
+        let leader = Pid::from_child(&child);
+        let family = Self { leader, kin: Kin::of(leader), status: None, is_stopped: false };
         Ok((family, child.stdin.take()))
     }
 
@@ -35,6 +46,7 @@ impl Family {
     }
 
     pub(super) fn has_exited(&mut self) -> bool {
+        self.kin.keep_track();
         self.reap();
         self.status.is_some()
     }
@@ -53,7 +65,7 @@ impl Family {
         }
     }
 
-    pub(super) fn ask_to_end(&self, request: Request) {
+    pub(super) fn ask_to_end(&mut self, request: Request) {
         self.signal(match request {
             Request::Terminate => Signal::TERM,
             Request::Interrupt => Signal::INT,
@@ -84,9 +96,10 @@ impl Family {
     }
 
     /// Returns those that it was sent to outside the group. It fails only for those that are gone.
-    fn signal(&self, signal: Signal) -> Vec<Pid> {
+    fn signal(&mut self, signal: Signal) -> Vec<Pid> {
+        // First, since the signal may make orphans.
+        let mut escaped = self.kin.all();
         let _ = kill_process_group(self.leader, signal);
-        let mut escaped = descendants();
         escaped.retain(|&id| process::getpgid(Some(id)) != Ok(self.leader));
         for &id in &escaped {
             let _ = kill_process(id, signal);
@@ -95,24 +108,6 @@ impl Family {
     }
 }
 
-/// Those of this process. None where there is no `/proc`.
-fn descendants() -> Vec<Pid> {
-    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    let ids = entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
-    let mut others: Vec<_> = ids.filter_map(|id| Some((id, parent_of(id)?))).collect();
-    let (mut found, mut parents) = (Vec::new(), vec![process::getpid()]);
-    while let Some(next) = parents.pop() {
-        for (child, _) in others.extract_if(.., |(_, parent)| *parent == next) {
-            found.push(child);
-            parents.push(child);
-        }
-    }
-    found
-}
-
-fn parent_of(id: Pid) -> Option<Pid> {
-    let stat = fs::read(format!("/proc/{}/stat", id.as_raw_pid())).ok()?;
-    // The name, in parentheses, may hold anything. The state and the parent follow it.
-    let stat = String::from_utf8_lossy(&stat);
-    Pid::from_raw(stat.rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()?)
+fn prepare(command: &mut Command) -> &mut Command {
+    command.stdin(Stdio::piped()).process_group(0)
 }

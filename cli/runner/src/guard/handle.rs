@@ -13,6 +13,7 @@ use std::time::{Duration, SystemTime};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::{GUARD_COMMAND, Instruction, Notice, Request, receive, send};
+use crate::sandbox::Walls;
 
 /// A command under a guard. Dropping this ends it, and all that it started.
 #[derive(Debug)]
@@ -25,8 +26,9 @@ pub(crate) struct Guarded {
 }
 
 impl Guarded {
-    /// Starts `command`, which may run `until` then.
+    /// Starts `command` within `walls`. It may run `until` then.
     pub(crate) fn start(
+        walls: Option<&Walls>,
         command: &Command,
         input: String,
         [stdout, stderr]: [Stdio; 2],
@@ -40,7 +42,7 @@ impl Guarded {
             .stderr(stderr)
             .spawn()?;
         let mut guarded = Self { guard, socket, notices, group: None, until };
-        send(&guarded.socket, &Instruction::Start { input, until })?;
+        send(&guarded.socket, &Instruction::Start { input, until, walls: walls.cloned() })?;
         match guarded.notices.recv() {
             Ok(Notice::Started { group }) => guarded.group = Pid::from_raw(group),
             Ok(Notice::NotStarted(cause)) => return Err(io::Error::other(cause)),

@@ -4,14 +4,17 @@
 //! long the lease lasts, and stops the command at that time until it hears of a later one. If the
 //! runner dies, the kernel closes their socket, and the guard ends the command.
 
+#[cfg(target_os = "linux")]
+mod adopted;
 mod family;
 mod handle;
+#[cfg(any(test, not(target_os = "linux")))]
+mod tracked;
 
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -23,8 +26,13 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
+#[cfg(target_os = "linux")]
+use self::adopted::Kin;
 use self::family::Family;
 pub(crate) use self::handle::Guarded;
+#[cfg(not(target_os = "linux"))]
+use self::tracked::Kin;
+use crate::sandbox::Walls;
 
 /// The hidden command that must call [`guard`] with the words after `--`.
 pub const GUARD_COMMAND: &str = "guard";
@@ -36,7 +44,7 @@ const GRACE: Duration = Duration::from_secs(5);
 /// From the runner. Times are by the wall clock, which goes on while a laptop sleeps.
 #[derive(Debug, Serialize, Deserialize)]
 enum Instruction {
-    Start { input: String, until: SystemTime },
+    Start { input: String, until: SystemTime, walls: Option<Walls> },
     RunUntil(SystemTime),
     End(Request),
 }
@@ -65,7 +73,7 @@ pub fn guard(words: &[OsString]) -> Result<()> {
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     socket.local_addr().context(misused)?;
     let instructions = receive(socket.try_clone()?);
-    let (Ok(Instruction::Start { input, until }), [program, arguments @ ..]) =
+    let (Ok(Instruction::Start { input, until, walls }), [program, arguments @ ..]) =
         (instructions.recv(), words)
     else {
         bail!(misused)
@@ -75,8 +83,7 @@ pub fn guard(words: &[OsString]) -> Result<()> {
         signal_hook::flag::register(signal, Arc::clone(&signalled))?;
     }
 
-    let mut command = Command::new(program);
-    let (mut family, stdin) = match Family::start(command.args(arguments).stdin(Stdio::piped())) {
+    let (mut family, stdin) = match Family::start(program, arguments, walls.as_ref()) {
         Ok(started) => started,
         Err(error) => return Ok(send(&socket, &Notice::NotStarted(error.to_string()))?),
     };

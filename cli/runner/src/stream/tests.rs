@@ -30,7 +30,7 @@ fn sample(runtime: Runtime, name: &str) -> String {
 
 fn read(runtime: Runtime, earlier: Option<Session>, output: &str) -> Transcript {
     let mut transcript =
-        Transcript::new(Some(runtime), earlier, Secrets::default(), RunLog::default());
+        Transcript::new(Some(runtime), earlier, Secrets::default(), None, RunLog::default());
     output.lines().for_each(|line| transcript.stdout(line));
     transcript
 }

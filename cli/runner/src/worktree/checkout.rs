@@ -18,6 +18,7 @@ use super::remote::Fetched;
 use super::repository::{Repository, Worktree};
 use super::snapshot::{self, Authorship};
 use super::{listed, setup, share, sources, submodules};
+use crate::sandbox::Reach;
 
 /// In the worktree's git folder: the run that last started in it.
 const LATEST_RUN: &str = "squadpost-run";
@@ -92,6 +93,19 @@ impl Checkout<'_> {
     pub(crate) fn confine(&self, command: &mut Command) {
         command::forget_repository(command);
         command.env("SQUADPOST_BRANCH", self.worktree.place.branch());
+    }
+
+    /// What a command needs, to work and commit here.
+    pub(crate) fn reach(&self) -> Reach {
+        let (Repository { root, common, .. }, worktree) = (self.repository, &self.worktree);
+        let branch = PathBuf::from(worktree.place.reference()).with_file_name("");
+        let shared = ["objects".into(), Path::new("logs").join(&branch), branch];
+        let own = [worktree.root.clone(), worktree.private.clone()];
+        Reach {
+            writable: shared.iter().map(|path| common.join(path)).chain(own).collect(),
+            readable: vec![common.clone()],
+            hidden: vec![root.clone()],
+        }
     }
 
     /// Returns the briefing.

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Result, bail, ensure};
 
 use crate::guard::{Guarded, Request};
+use crate::sandbox::Walls;
 
 /// Whether to stop waiting for a command.
 pub(super) type Unwanted<'a> = &'a dyn Fn() -> bool;
@@ -34,9 +35,19 @@ pub(super) fn supervised(
     patience: Duration,
     unwanted: Unwanted<'_>,
 ) -> Result<Output> {
+    supervised_within(None, command, patience, unwanted)
+}
+
+pub(super) fn supervised_within(
+    walls: Option<&Walls>,
+    command: &Command,
+    patience: Duration,
+    unwanted: Unwanted<'_>,
+) -> Result<Output> {
     let (mut stdout, mut stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
     let files = [stdout.try_clone()?.into(), stderr.try_clone()?.into()];
-    let mut guarded = Guarded::start(command, String::new(), files, SystemTime::now() + patience)?;
+    let mut guarded =
+        Guarded::start(walls, command, String::new(), files, SystemTime::now() + patience)?;
     let started = Instant::now();
     let status = loop {
         // Renewed, so that only a runner that is suspended leaves it to the guard.

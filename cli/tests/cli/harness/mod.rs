@@ -4,6 +4,7 @@ mod gateway;
 mod mock;
 mod process;
 
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -56,7 +57,28 @@ pub struct World {
     /// An admin.
     pub owner: User,
     serve: Option<Background>,
-    scratch: TempDir,
+    scratch: Scratch,
+}
+
+/// A home folder. Squadpost's own lies elsewhere, behind a link, so that runs can work in this one.
+#[derive(Debug)]
+struct Scratch {
+    home: PathBuf,
+    _root: TempDir,
+}
+
+impl Scratch {
+    fn new() -> Self {
+        let root = TempDir::new().unwrap();
+        let [home, own] = ["home", "squadpost"].map(|name| root.path().join(name));
+        [&home, &own].into_iter().for_each(|folder| fs::create_dir(folder).unwrap());
+        symlink(own, home.join("squadpost")).unwrap();
+        Self { home, _root: root }
+    }
+
+    fn path(&self) -> &Path {
+        &self.home
+    }
 }
 
 impl World {
@@ -70,13 +92,13 @@ impl World {
     pub fn deployed() -> Option<Self> {
         let url = env::var("SQUADPOST_TEST_URL").ok()?;
         let token = env::var("SQUADPOST_TEST_TOKEN").expect("SQUADPOST_TEST_URL needs its token");
-        let scratch = TempDir::new().unwrap();
+        let scratch = Scratch::new();
         Some(Self { owner: User::signed_in(scratch.path(), &url, &token), serve: None, scratch })
     }
 
     /// `squadpost serve` on a scratch folder and a free port.
     pub fn local() -> Self {
-        let scratch = TempDir::new().unwrap();
+        let scratch = Scratch::new();
         let (serve, url) = serve(scratch.path(), "127.0.0.1:0");
         let token = fs::read_to_string(scratch.path().join("squadpost/data/owner.token")).unwrap();
         Self {

@@ -2,6 +2,7 @@
 
 mod budgets;
 mod code;
+mod confinement;
 mod endings;
 mod limits;
 mod logs;

@@ -66,7 +66,7 @@ fn access_and_further_arguments_reach_the_runtime() {
     job.claude(&options, RECORD).finish().exits(0);
     assert_eq!(
         written(&job.world, "arguments"),
-        "--allowedTools Bash(squadpost *) Bash(cargo test *) --permission-mode acceptEdits \
+        "--settings {\"sandbox\":{\"enabled\":false}} --allowedTools Bash(squadpost *) Bash(cargo test *) --permission-mode acceptEdits \
          --output-format stream-json --verbose -p --model m"
     );
 }
