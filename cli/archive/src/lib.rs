@@ -1,5 +1,6 @@
 //! The export file, as JSON Lines: a header, a line for each item, and a trailer whose checksum
-//! covers every byte before it.
+//! covers every line before it. What git and editors change counts for nothing: line ends, blank
+//! lines and a byte order mark.
 
 use std::borrow::Cow;
 use std::io::{self, BufRead, Read, Write};
@@ -135,34 +136,44 @@ impl<R: BufRead> Reader<R> {
         if let Err(ArchiveError::Io(error)) = reader.read_line() {
             return Err(error.into());
         }
-        match serde_json::from_slice(&reader.line).map(|header: Header| header.squadpost_export) {
+        let header = reader.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&reader.line);
+        match serde_json::from_slice(header).map(|header: Header| header.squadpost_export) {
             Ok(0) | Err(_) => return Err(ArchiveError::Foreign),
             Ok(format) if format > FORMAT.into() => return Err(ArchiveError::Newer(format)),
-            Ok(_) => reader.tally.hash.update(&reader.line),
+            Ok(_) => reader.tally.hash.update(header),
         }
         Ok(reader)
     }
 
+    /// The next line that is not blank, as it was written. It is empty at the end of the file.
     fn read_line(&mut self) -> Result<(), ArchiveError> {
-        self.line.clear();
-        self.lines += 1;
-        let mut source = self.source.by_ref().take(LONGEST_LINE);
-        source.read_until(b'\n', &mut self.line)?;
-        match (self.line.last(), source.limit()) {
-            (Some(b'\n'), _) => Ok(()),
-            (_, 0) => Err(self.damaged("it is longer than any item")),
-            _ => Err(ArchiveError::CutOff(self.lines)),
+        loop {
+            self.line.clear();
+            let mut source = self.source.by_ref().take(LONGEST_LINE);
+            if source.read_until(b'\n', &mut self.line)? == 0 {
+                return Ok(());
+            }
+            self.lines += 1;
+            if source.limit() == 0 {
+                return Err(self.damaged("it is longer than any item"));
+            }
+            self.line.truncate(self.line.trim_ascii_end().len());
+            if !self.line.is_empty() {
+                self.line.push(b'\n');
+                return Ok(());
+            }
         }
     }
 
     fn read_item(&mut self) -> Result<Option<Item>, ArchiveError> {
         self.read_line()?;
+        if let Ok(trailer) = serde_json::from_slice::<Trailer>(&self.line) {
+            self.read_line()?;
+            let is_whole = self.line.is_empty() && trailer == self.tally.trailer();
+            return if is_whole { Ok(None) } else { Err(ArchiveError::Changed) };
+        }
         if self.source.fill_buf()?.is_empty() {
-            return match serde_json::from_slice::<Trailer>(&self.line) {
-                Ok(trailer) if trailer == self.tally.trailer() => Ok(None),
-                Ok(_) => Err(ArchiveError::Changed),
-                Err(_) => Err(ArchiveError::CutOff(self.lines)),
-            };
+            return Err(ArchiveError::CutOff(self.lines));
         }
         self.tally.hash.update(&self.line);
         self.tally.items += 1;

@@ -48,15 +48,28 @@ proptest! {
     }
 
     #[test]
+    fn what_git_and_editors_do_to_a_file_changes_nothing(items in items()) {
+        let file = String::from_utf8(written(&items)).unwrap();
+        let windows = file.replace('\n', "\r\n");
+        for file in [file, windows] {
+            let bare = file.trim_end();
+            for saved in [bare, &file, &format!("{file}\n \r\n"), &format!("\u{feff}{file}")] {
+                prop_assert_eq!(&read(saved.as_bytes()).unwrap(), &items);
+            }
+        }
+    }
+
+    #[test]
     fn a_file_that_is_cut_off_anywhere_is_refused(items in items(), at: Index) {
         let file = written(&items);
-        let outcome = read(&file[..at.index(file.len())]);
+        let outcome = read(&file[..at.index(file.len() - 1)]);
         prop_assert!(matches!(outcome, Err(ArchiveError::CutOff(_) | ArchiveError::Foreign)));
     }
 
     #[test]
     fn a_file_with_any_byte_changed_is_refused(items in items(), at: Index, flip in 1..=u8::MAX) {
         let mut file = written(&items);
+        file.pop();
         *at.get_mut(&mut file) ^= flip;
         prop_assert!(read(&file[..]).is_err());
     }
