@@ -35,6 +35,7 @@ impl Timetable {
         let parser = CronParser::builder()
             .seconds(Seconds::Disallowed)
             .year(Year::Disallowed)
+            .sloppy_ranges(true)
             .fixed_time_rule(FixedTimeRule::NoWildcard)
             .build();
         let cron = parser.parse(cron.trim()).map_err(|cause| {
@@ -87,6 +88,14 @@ mod tests {
         check("* * * * *", "UTC", "01-01T00:00:00.999", &["01-01T00:01", "01-01T00:02"]);
         check("* * * * *", "UTC", "01-01T00:00:59.999", &["01-01T00:01"]);
         check("@daily", "europe/berlin", "01-01T00:00", &["01-01T23:00"]);
+    }
+
+    #[test]
+    fn a_step_may_start_at_a_single_value() {
+        check("0/15 * * * *", "UTC", "01-01T00:20", &["01-01T00:30", "01-01T00:45", "01-01T01:00"]);
+        check("5 1/12 * * *", "UTC", "01-01T00:00", &["01-01T01:05", "01-01T13:05", "01-02T01:05"]);
+        // It is an interval, and keeps its pace when the clocks go back.
+        check("0/30 * * * *", "Europe/Berlin", "10-31T00:15", &["10-31T00:30", "10-31T01:00"]);
     }
 
     #[test]

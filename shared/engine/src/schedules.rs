@@ -76,13 +76,14 @@ impl Engine {
     ) -> Result<Tick> {
         let (key, slug) = (outage_key(schedule.id), schedule.slug());
         let last = unit.get_all::<Thread>(Vec::from_iter(schedule.last_issue)).await?.pop();
+        // A failure is on its creator's list, and must not cost the ticks after it too.
+        let last = last.filter(|last| !last.unblocks() && last.progress() != Progress::Failed);
         let trouble = if let Some(error) = &tick.error {
             Some(format!("The schedule {slug} could not open its issue. {error}"))
-        } else if let Some(last) = last.filter(|last| !last.unblocks()) {
+        } else if let Some(last) = last {
             (tick.outcome, tick.issue) = (TickOutcome::Skipped, id_and_number(&last));
             // Work that is under way needs nobody, and one item for an issue is enough.
-            let is_left = matches!(last.progress(), Progress::Idle | Progress::Failed);
-            (is_left && !last.needs_attention()).then(|| {
+            (last.progress() == Progress::Idle && !last.needs_attention()).then(|| {
                 let label = last.label();
                 format!(
                     "The schedule {slug} skips its ticks: {label} is open, and no agent is at work on it. Close {label}, and the next tick opens a new issue."

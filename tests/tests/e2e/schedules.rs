@@ -106,11 +106,22 @@ fn a_tick_is_skipped_with_a_record_while_the_last_issue_is_unfinished() {
 }
 
 #[test]
-fn skipping_for_an_issue_that_nobody_works_on_needs_attention() {
+fn a_schedule_goes_on_after_an_issue_that_failed_which_stays_on_the_list() {
     let team @ Team { owner, worker, .. } = &Team::local();
     owner.post("/schedules", hourly("worker"));
+    issue_of(team, &tick_after(team, 1));
+    team.deliver_all();
+    let failed = team.fail_for_good(worker);
+    let next = tick_after(team, 1);
+    assert_eq!((&next["outcome"], &next["issue_number"]), (&json!("opened"), &json!(3)));
+    assert_eq!(each(&owner.attention(), "task_id"), [failed["id"].clone()]);
+}
+
+#[test]
+fn skipping_for_an_issue_that_nobody_works_on_needs_attention() {
+    let team @ Team { owner, .. } = &Team::local();
+    owner.post("/schedules", hourly("owner"));
     let issue = issue_of(team, &tick_after(team, 1));
-    owner.control(&team.open_task(worker, &issue), "cancel").ok();
     assert_eq!(tick_after(team, 1)["outcome"], "skipped");
     let [item] = &owner.attention()[..] else { panic!("not one item") };
     assert_says(&item["detail"], &["schedule sweep", "Close #2"]);
