@@ -1289,6 +1289,14 @@ export interface components {
             detail: string;
             task_id?: components["schemas"]["TaskId"] | null;
         };
+        Redacted: {
+            /** @description How many titles, comments, messages, tasks, runs and logs held it. */
+            places: number;
+        };
+        Redaction: {
+            /** @description At least 4 characters. Each of its lines that has 8 or more is also removed by itself. */
+            text: string;
+        };
         /** @description Another issue, on whose code one builds. */
         Relative: {
             id: components["schemas"]["ThreadId"];
@@ -1918,6 +1926,8 @@ export type Problem = components['schemas']['Problem'];
 export type PullHead = components['schemas']['PullHead'];
 export type Reason = components['schemas']['Reason'];
 export type Receipt = components['schemas']['Receipt'];
+export type Redacted = components['schemas']['Redacted'];
+export type Redaction = components['schemas']['Redaction'];
 export type Relative = components['schemas']['Relative'];
 export type Release = components['schemas']['Release'];
 export type Released = components['schemas']['Released'];

@@ -223,6 +223,7 @@ Resources:
   ListHolds: { Type: *route, Properties: { <<: *comments, RouteKey: "GET /v1/holds" } }
   DiscardHolds: { Type: *route, Properties: { <<: *comments, RouteKey: "POST /v1/holds/discard" } }
   Redact: { Type: *route, Properties: { <<: *comments, RouteKey: "POST /v1/threads/{id}/comments/{comment_id}/redact" } }
+  RedactText: { Type: *route, Properties: { <<: *comments, RouteKey: "POST /v1/threads/{id}/redact" } }
   ListAttention: { Type: *route, Properties: { <<: *comments, RouteKey: "GET /v1/attention" } }
   ListSchedules: { Type: *route, Properties: { <<: *comments, RouteKey: "GET /v1/schedules" } }
   AddSchedule: { Type: *route, Properties: { <<: *comments, RouteKey: "POST /v1/schedules" } }
@@ -303,7 +304,7 @@ Resources:
       ListRepositories, ConnectRepository, DisconnectRepository, SyncRepositories, ForgeWebhook,
       GetConsoleFile, CreateAgent, ChangeAgent, CreateHuman, ChangeHuman, CreateSquad, ChangeSquad,
       DeleteSquad, AddMember, RemoveMember, ChangeSettings, ListTokens, IssueToken, RevokeToken,
-      ListConversations, GetThread, MarkRead,
+      ListConversations, GetThread, MarkRead, RedactText,
       ListSchedules, AddSchedule, ReplaceSchedule, RunSchedule, RemoveSchedule,
       ListEndpoints, AddEndpoint, ChangeEndpoint, TestEndpoint, RemoveEndpoint,
       ListIssues, CreateIssue, GetIssue, ChangeIssue, ListComments, PostComment, SendMessage,

@@ -64,7 +64,7 @@ pub(crate) fn from_file(path: &Path) -> Result<String> {
     if path == "-" { from_stdin() } else { text::read_file(path, limits::BODY_BYTES) }
 }
 
-fn from_stdin() -> Result<String> {
+pub(crate) fn from_stdin() -> Result<String> {
     text::read(io::stdin().lock(), limits::BODY_BYTES).context("cannot read standard input")
 }
 

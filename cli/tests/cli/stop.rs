@@ -1,6 +1,9 @@
 //! Undoing a mistake: discarding what is held, reopening, and redacting.
 
-use crate::harness::{World, eventually, text};
+use std::fs;
+use std::path::PathBuf;
+
+use crate::harness::{Run, User, World, eventually, text};
 
 #[test]
 fn resume_says_what_it_will_deliver_and_can_discard_one_authors_wakes() {
@@ -90,4 +93,37 @@ fn a_redacted_comment_shows_only_its_mark() {
     eventually("the inbox", || {
         agent.ok(["inbox", "--history"]).contains("Redacted by").then_some(())
     });
+}
+
+#[test]
+fn a_redacted_text_is_in_none_of_the_services_files() {
+    let world = World::local();
+    let (owner, agent) = (&world.owner, world.agent("worker"));
+    let filler = "Some words. ".repeat(2_000);
+    owner.ok(["issue", "create", "Try hunter-two", "--assignee", &agent.name]);
+    for length in (0..filler.len()).step_by(1_500) {
+        owner.ok(["comment", "1", &format!("{} hunter-two", &filler[..length])]);
+    }
+    for _ in 0..3 {
+        agent
+            .run(["run", "--once", "--", "sh", "-c", "echo '401 for hunter-two'; exit 1"])
+            .exits(1);
+    }
+    let holders = || {
+        let files = fs::read_dir(world.folder().join("squadpost/data")).unwrap();
+        let holds = |path: &PathBuf| {
+            fs::read(path).is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains("hunter-two"))
+        };
+        Vec::from_iter(files.map(|file| file.unwrap().path()).filter(holds))
+    };
+    assert!(!holders().is_empty());
+
+    let redact =
+        |user: &User| user.command(["redact", "1", "--text", "-"]).run_with(b"hunter-two\n");
+    redact(&agent).exits(1).says("human");
+    owner.run(["redact", "1", "--text", "hunter-two"]).exits(2);
+    redact(owner).exits(0).prints("Removed it from");
+    assert_eq!(holders(), [] as [PathBuf; 0]);
+    redact(owner).exits(0).prints("Nothing there holds");
+    owner.run(["task", "log", &format!("1:{}", agent.name)]).prints("401 for [redacted]");
 }

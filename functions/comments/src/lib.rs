@@ -25,6 +25,7 @@ squadpost_web::routes! {
     holds::list_holds,
     holds::discard,
     threads::redact,
+    threads::redact_text,
     attention::list_attention,
     schedules::add_schedule,
     schedules::list_schedules,

@@ -29,6 +29,7 @@ pub mod text;
 mod thread;
 mod time;
 pub mod timetable;
+pub mod unwanted;
 
 pub use allow_list::AllowList;
 pub use codes::{

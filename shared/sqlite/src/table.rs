@@ -128,6 +128,13 @@ impl Table for SqliteTable {
     ) -> Result<Vec<Due>, TableError> {
         self.read(|db| rows::due(db, shard, until, after, limit)).await
     }
+
+    async fn wipe(&self) -> Result<(), TableError> {
+        match &self.writer {
+            Some(writer) => writer.empty_the_log().await,
+            None => Ok(()),
+        }
+    }
 }
 
 /// A whole database as it was at one instant, whatever a service writes to it meanwhile.

@@ -23,7 +23,12 @@ const PURGE_STEP: u16 = 500;
 
 type Outcome = Result<(), TableError>;
 
-type Job = (Vec<Write>, oneshot::Sender<Outcome>);
+type Job = (Work, oneshot::Sender<Outcome>);
+
+enum Work {
+    Commit(Vec<Write>),
+    EmptyTheLog,
+}
 
 #[derive(Debug)]
 pub(crate) struct Writer {
@@ -43,10 +48,18 @@ impl Writer {
 
     /// Answers once the writes are on disk.
     pub(crate) async fn transact(&self, writes: &[Write]) -> Outcome {
+        self.ask(Work::Commit(writes.to_vec())).await
+    }
+
+    /// The write-ahead log holds pages as they were.
+    pub(crate) async fn empty_the_log(&self) -> Outcome {
+        self.ask(Work::EmptyTheLog).await
+    }
+
+    async fn ask(&self, work: Work) -> Outcome {
         const STOPPED: &str = "the database's writer has stopped";
         let (reply, outcome) = oneshot::channel();
-        let job = (writes.to_vec(), reply);
-        self.jobs.send(job).map_err(|_| TableError::Failed(STOPPED.to_owned()))?;
+        self.jobs.send((work, reply)).map_err(|_| TableError::Failed(STOPPED.to_owned()))?;
         outcome.await.unwrap_or_else(|_| Err(TableError::Uncertain(STOPPED.to_owned())))
     }
 }
@@ -70,8 +83,16 @@ fn run(db: &Connection, cache: &Cache, jobs: &mpsc::Receiver<Job>) {
         }
         match jobs.recv_timeout(next_purge.saturating_duration_since(Instant::now())) {
             Ok(first) => {
-                let (group, replies): (_, Vec<_>) =
-                    iter::once(first).chain(jobs.try_iter()).take(MOST_IN_GROUP).unzip();
+                let (mut group, mut replies) = (Vec::new(), Vec::new());
+                for (work, reply) in iter::once(first).chain(jobs.try_iter()).take(MOST_IN_GROUP) {
+                    match work {
+                        Work::Commit(writes) => {
+                            group.push(writes);
+                            replies.push(reply);
+                        }
+                        Work::EmptyTheLog => _ = reply.send(empty_the_log(db)),
+                    }
+                }
                 for (reply, outcome) in iter::zip(replies, commit_group(db, cache, group)) {
                     // The caller may have gone away.
                     let _ = reply.send(outcome);
@@ -115,6 +136,15 @@ fn commit<'a>(
 
 fn commit_one(db: &Connection, writes: &[Write]) -> Outcome {
     commit(db, iter::once(writes))?.into_iter().collect()
+}
+
+fn empty_the_log(db: &Connection) -> Outcome {
+    const READ: &str = "a long read, such as an export, keeps old pages in the database's log";
+    match db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0)) {
+        Ok(false) => Ok(()),
+        Ok(true) => Err(TableError::Busy(READ.to_owned())),
+        Err(error) => Err(failure(&error)),
+    }
 }
 
 /// Says whether more is left to purge.

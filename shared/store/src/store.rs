@@ -66,6 +66,11 @@ impl Store {
         self.read(|| self.table.due(shard, until, after, limit)).await
     }
 
+    /// See [`Table::wipe`].
+    pub async fn wipe(&self) -> Result<(), TableError> {
+        self.table.wipe().await
+    }
+
     #[boxed]
     pub(crate) async fn query(&self, range: &Range) -> Result<Slice, TableError> {
         self.read(|| self.table.query(range)).await

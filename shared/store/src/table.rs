@@ -167,6 +167,11 @@ pub trait Table: Debug + Send + Sync {
         after: Option<&Due>,
         limit: usize,
     ) -> Result<Vec<Due>, TableError>;
+
+    /// Leaves nothing that has been written over or deleted in files of the table's own.
+    async fn wipe(&self) -> Result<(), TableError> {
+        Ok(())
+    }
 }
 
 /// Refuses the keys that DynamoDB would refuse. Every adapter calls this.

@@ -3,7 +3,8 @@
 use squadpost_domain::{CommentId, IssueRef};
 use squadpost_wire::{
     Attention, Comment, CommentQuery, Discard, Discarded, DryRun, Empty, Hold, HoldQuery, Issue,
-    IssuePatch, IssueQuery, NewComment, NewIssue, NewMessage, Page, PageQuery, Release, Released,
+    IssuePatch, IssueQuery, NewComment, NewIssue, NewMessage, Page, PageQuery, Redacted, Redaction,
+    Release, Released,
 };
 
 use super::Answered;
@@ -87,6 +88,10 @@ impl Client {
     pub fn redact(&self, thread: impl Into<IssueRef>, comment: CommentId) -> Answered<Comment> {
         let path = format!("/threads/{}/comments/{comment}/redact", thread.into());
         self.send(Call::post(path, &Empty {}).repeatable())
+    }
+
+    pub fn redact_text(&self, thread: IssueRef, text: String) -> Answered<Redacted> {
+        self.send(Call::post(format!("/threads/{thread}/redact"), &Redaction { text }).repeatable())
     }
 
     pub fn send_message(&self, new: &NewMessage) -> Answered<Comment> {

@@ -48,8 +48,11 @@ impl Once {
         let of_issue = first.issue.as_ref().map(view::issue_parties).unwrap_or_default();
         view::load_for(unit, std::slice::from_ref(&comment), of_issue).await?;
         // Format 1 stored neither the number nor the progress.
-        let opened = (first.issue.zip(thread.number())).map(|(issue, number)| {
-            (Issue { number, ..issue }, first.progress.unwrap_or(thread.progress()))
+        let opened = (first.issue.zip(thread.issue())).map(|(issue, now)| {
+            (
+                Issue { number: now.number, title: now.title.clone(), ..issue },
+                first.progress.unwrap_or(thread.progress()),
+            )
         });
         posted(unit, view::comment_as_decided(&unit.directory()?, &thread, &comment), opened)
             .await
@@ -58,6 +61,8 @@ impl Once {
 
     pub(super) fn stage(&self, unit: &Unit, comment: &Comment, opened: Option<(Issue, Progress)>) {
         let (issue, progress) = opened.unzip();
+        // No redaction could find this copy.
+        let issue = issue.map(|issue| Issue { title: String::new(), ..issue });
         unit.put(&Request {
             id: self.id.clone(),
             fingerprint: self.fingerprint.clone(),

@@ -1,5 +1,7 @@
 //! Taking a comment's words out of everything that Squadpost stores.
 
+mod text;
+
 use squadpost_domain::dispatch::Plan;
 use squadpost_domain::run::Closed;
 use squadpost_domain::{Actor, Comment, CommentKind, Task, TaskId, Thread, ThreadId, WorkspaceId};
@@ -42,7 +44,7 @@ impl Engine {
                 }
             }
         }
-        Ok(())
+        Ok(self.store().wipe().await?)
     }
 
     /// A run's log holds whatever the run wrote.
