@@ -60,7 +60,7 @@ function where({ issue_number }) {
  * @returns {Parts}
  */
 function question(item) {
-  const { thread_id, issue_id, comment_id, from, conversation, options, detail } = item;
+  const { thread_id, issue_id, comment_id, from, options, detail } = item;
   const draft = new Draft(`answer to ${comment_id}`, { body: "" });
   /** @type {HTMLTextAreaElement} */
   const area = h("textarea", {
@@ -84,7 +84,7 @@ function question(item) {
       );
     }
     if (issue_id) await draft.send(`issues/${issue_id}/comments`, { body, reply_to: comment_id });
-    else await draft.send("messages", { body, to: from?.id, squad: conversation?.squad?.id });
+    else await draft.send("messages", { body, to: from?.id, reply_to: comment_id });
     area.value = "";
     return `Answered ${from?.name} in ${where(item)}.`;
   }

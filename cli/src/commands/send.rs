@@ -1,6 +1,7 @@
 //! `squadpost send`.
 
 use anyhow::Result;
+use squadpost_domain::CommentId;
 use squadpost_wire::NewMessage;
 
 use super::comment;
@@ -29,6 +30,9 @@ pub(crate) struct Args {
     /// Which of the squads that you share the conversation belongs to
     #[arg(long, conflicts_with = "channel")]
     squad: Option<String>,
+    /// The id of the question that this answers, as `attention` shows it
+    #[arg(long, value_name = "ID")]
+    reply_to: Option<CommentId>,
     /// Make it a question, which waits on the human's attention list until it is answered
     #[arg(long, conflicts_with = "channel")]
     ask: bool,
@@ -42,7 +46,7 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Exit> {
-        let Self { mut to, mut body, channel, squad, ask, options, dry_run } = self;
+        let Self { mut to, mut body, channel, squad, reply_to, ask, options, dry_run } = self;
         if channel.is_some() {
             // With no recipient to name, each argument is one place early.
             body.surplus.splice(0..0, body.words.take());
@@ -50,7 +54,7 @@ impl Args {
         }
         to.as_deref().map(body::refuse_flag).transpose()?;
         body::warn_of_tokens(&options);
-        let new = NewMessage { to, squad, channel, body: body.required()?, ask, options };
+        let new = NewMessage { to, squad, channel, body: body.required()?, reply_to, ask, options };
         let client = context.poster()?;
         let answer = if dry_run { client.preview_message(&new) } else { client.send_message(&new) };
         comment::show_receipts(context, &answer?, dry_run)

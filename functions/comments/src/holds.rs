@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::extract::State;
+use squadpost_domain::dispatch::LoopWake;
 use squadpost_domain::{ActorId, IssueRef, Party, Reason, Thread};
 use squadpost_engine::{Identity, LoadedContext, Refusal, Result, held_for, names, threads, view};
 use squadpost_store::records::HeldWakes;
@@ -31,11 +32,12 @@ pub(crate) async fn release(
         // Another release may still be in the outbox.
         rows.retain(|row| Some(row.seq) > thread.released_through);
         let wakes = |row: &HeldWakes| {
-            Vec::from_iter(row.targets(Reason::LoopGuard).map(|it| (row.seq, it)))
+            let wake = |target| LoopWake { seq: row.seq, author: row.author, target };
+            Vec::from_iter(row.targets(Reason::LoopGuard).map(wake))
         };
         let held: Vec<_> = rows.iter().flat_map(wakes).collect();
         let seen = through.unwrap_or(thread.seq).min(thread.seq);
-        let count = held.iter().filter(|&&(seq, _)| seq <= seen).count();
+        let count = held.iter().filter(|wake| wake.seq <= seen).count();
         if count == 0 && through.is_some() {
             let detail = "Those wakes are no longer held: somebody was quicker. `squadpost holds` shows what is.";
             return Err(Refusal::Conflict.error("already_released", detail));
@@ -43,7 +45,7 @@ pub(crate) async fn release(
 
         let mut loaded = LoadedContext::of(caller.identity(), Some(&thread), Vec::new()).await?;
         let plan = loaded
-            .plan(&thread, |plan, _| plan.release(caller.actor.id, discard, &held, seen))
+            .plan(&thread, |plan, context| plan.release(context, discard, &held, seen))
             .await?;
         engine.commit_plan(unit, &plan).await?;
         engine.drain_now(unit.workspace(), id).await;

@@ -190,8 +190,8 @@ impl Pass<'_> {
             && parties.is_empty()
             && matches!(activity.deed, Deed::Said { .. })
         {
-            let open = unit.require::<Thread>(thread).await?.obligations.questions;
-            if open.iter().any(|open| open.seq == question.seq()) {
+            let ledger = unit.require::<Thread>(thread).await?.ledger;
+            if ledger.questions().any(|open| open.seq == question.seq()) {
                 return Ok(Intent::Answer(thread, question));
             }
         }

@@ -1,5 +1,7 @@
 //! Repeating on the forge what is said here to those who gave the orders.
 
+use std::collections::BTreeSet;
+
 use squadpost_domain::run::Code;
 use squadpost_domain::{Comment, CommentKind, Party, Progress, Thread, text};
 use squadpost_engine::view;
@@ -203,12 +205,12 @@ fn is_for(link: &ForgeLink, comment: &Comment) -> bool {
     comment.decisions.iter().any(|it| link.humans.contains(&it.target) && !it.verdict.is_blocked())
 }
 
-/// Those for the link's humans, in the issue and below it.
+/// Those for the link's humans, in the issue and in those that it waits for.
 async fn open_questions(unit: &Unit, thread: &Thread, link: &ForgeLink) -> Result<Vec<Comment>> {
     let (mut level, mut found) = (vec![thread.clone()], Vec::new());
     while !level.is_empty() {
         for thread in &level {
-            let open = thread.obligations.questions.iter();
+            let open = thread.ledger.questions();
             let theirs =
                 open.filter(|it| it.humans.iter().any(|human| link.humans.contains(human)));
             found.extend(theirs.map(|question| (thread.id, question.seq)));
@@ -216,7 +218,9 @@ async fn open_questions(unit: &Unit, thread: &Thread, link: &ForgeLink) -> Resul
         let children =
             level.iter().filter_map(Thread::issue).flat_map(|it| &it.children.unfinished);
         let asking = children.filter(|(_, progress)| *progress == Progress::NeedsYou);
-        level = unit.get_all(asking.map(|&(id, _)| id).collect()).await?;
+        let opened = level.iter().flat_map(|thread| thread.ledger.awaited_issues());
+        let below: BTreeSet<_> = asking.map(|&(id, _)| id).chain(opened).collect();
+        level = unit.get_all(Vec::from_iter(below)).await?;
     }
     Ok(unit.get_all(found).await?)
 }

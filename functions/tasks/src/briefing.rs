@@ -20,6 +20,8 @@ use crate::{answer, code};
 /// How far back the thread is searched for what a briefing quotes.
 const EARLIER_COMMENTS: usize = 100;
 const TRIGGERS_AT_ONCE: usize = 25;
+/// More than a briefing has room for.
+const MOST_TRIGGERS: usize = 2_000;
 const MOST_CHILDREN: usize = 50;
 const MOST_HUMANS: usize = 3;
 
@@ -52,11 +54,10 @@ pub(crate) fn prefetch_keys(
     let actors = task.delegators.iter().copied().chain(humans(caller, task));
     let parties = squads(task, thread).map(PartyId::from).chain(actors.map(PartyId::from));
     let newest = task.triggers.iter().rev().take(TRIGGERS_AT_ONCE);
-    let receipts = newest.map(|&seq| DeliveryRecord::at((thread.id, seq)));
-    let parent = thread.issue().and_then(|issue| issue.parent).into_iter();
+    let receipts = newest.map(|seq| DeliveryRecord::at((thread.id, seq)));
+    let parent = context_of(task, thread).into_iter();
     let parent = parent.flat_map(|id| [Thread::at(id), Comment::at((id, 1))]);
-    let authors =
-        thread.obligations.of(task.agent).filter_map(|wake| wake.from).chain([task.agent]);
+    let authors = thread.ledger.counterparts(task.agent).chain([task.agent]);
     let left_off = authors.map(|agent| LeftOff::at((thread.id, agent)));
     let keys = parties.map(Party::at).chain(receipts).chain(parent).chain(left_off);
     let named =
@@ -104,7 +105,7 @@ pub(crate) async fn prepare(
     let overheard =
         unit.get_all::<Comment>(news.items.iter().map(|it| it.comment).collect()).await?;
     let lineage = code::lineage(unit, thread, &children).await?;
-    let omitted = task.forgotten + task.triggers.len() - triggers.len();
+    let omitted = task.triggers.len() - triggers.len();
     let briefing = Briefing {
         task,
         agent: &caller.actor,
@@ -144,12 +145,13 @@ async fn without_read_messages(unit: &Unit, task: &Task) -> Result<Task> {
         task.thread.is_conversation() && task.renewed_seq == 0 && !it.has_dealt_with(task.inbox_seq)
     };
     let Some(watermark) = watermark.filter(applies) else { return Ok(task) };
-    let places = task.triggers.iter().map(|&seq| (task.thread, seq)).collect();
+    let places =
+        task.triggers.iter().rev().take(MOST_TRIGGERS).map(|seq| (task.thread, seq)).collect();
     for record in unit.get_all::<DeliveryRecord>(places).await? {
         if let Some(&WakeState::Delivered { seq, .. }) = record.wakes.get(&task.agent)
             && watermark.has_dealt_with(seq)
         {
-            task.triggers.retain(|&trigger| trigger != record.seq);
+            task.triggers.remove(record.seq);
         }
     }
     Ok(task)
@@ -161,23 +163,28 @@ fn humans(caller: &Caller, task: &Task) -> Vec<ActorId> {
     task.chain.origin.map_or_else(admins, |origin| vec![origin])
 }
 
-/// The parent and its opening. For the agent that opened the sub-issue also the newest comments
-/// there, among which its plan is.
+/// The parent and its opening. The agent that opened the issue gets those of the thread from which
+/// it did, and the newest comments there, among which its plan is.
 async fn parent(
     unit: &Unit,
     task: &Task,
     thread: &Thread,
 ) -> Result<(Option<Thread>, Vec<Comment>, Vec<Comment>)> {
-    let Some((issue, id)) = thread.issue().and_then(|issue| Some((issue, issue.parent?))) else {
+    let Some((issue, id)) = thread.issue().zip(context_of(task, thread)) else {
         return Ok(Default::default());
     };
     let mut newest = Vec::new();
     if issue.creator == task.agent {
         newest = unit.list(comments(id).descending(), EARLIER_COMMENTS).await?.0;
-        newest.retain(|comment| comment.seq() > 1);
+        newest.retain(|comment| comment.seq() > 1 || id.is_conversation());
         newest.reverse();
     }
     Ok((unit.get(id).await?, unit.get_all(vec![(id, 1)]).await?, newest))
+}
+
+fn context_of(task: &Task, thread: &Thread) -> Option<ThreadId> {
+    let issue = thread.issue()?;
+    if issue.creator == task.agent { thread.above() } else { issue.parent }
 }
 
 /// The newest, oldest first.
@@ -236,7 +243,7 @@ async fn sources(unit: &Unit, task: &Task, triggers: &[Comment]) -> Result<Vec<w
 async fn earlier(unit: &Unit, task: &Task, thread: &Thread) -> Result<Vec<Comment>> {
     let before =
         |seq| unit.list(comments(thread.id).descending().after((thread.id, seq)), EARLIER_COMMENTS);
-    let first_trigger = task.triggers.first().copied().unwrap_or(thread.seq);
+    let first_trigger = task.triggers.first().unwrap_or(thread.seq);
     let last = thread.seq;
     let (mut found, _) = before(last + 1).await?;
     // Many reports must not push the plan that asked for them out of reach.
@@ -245,9 +252,7 @@ async fn earlier(unit: &Unit, task: &Task, thread: &Thread) -> Result<Vec<Commen
         found.extend(before(first_trigger).await?.0);
     }
     let is_opening = |comment: &Comment| comment.seq() == 1 && thread.issue().is_some();
-    found.retain(|comment| {
-        !is_opening(comment) && task.triggers.binary_search(&comment.seq()).is_err()
-    });
+    found.retain(|comment| !is_opening(comment) && !task.triggers.contains(comment.seq()));
     found.reverse();
     Ok(found)
 }
@@ -256,10 +261,10 @@ async fn earlier(unit: &Unit, task: &Task, thread: &Thread) -> Result<Vec<Commen
 /// in both briefings.
 async fn triggers(unit: &Unit, task: &Task) -> Result<Vec<Comment>> {
     let (mut triggers, mut bytes) = (Vec::new(), 0);
-    'reading: for seqs in task.triggers.rchunks(TRIGGERS_AT_ONCE) {
-        for trigger in unit
-            .get_all::<Comment>(seqs.iter().rev().map(|&seq| (task.thread, seq)).collect())
-            .await?
+    let newest = Vec::from_iter(task.triggers.iter().rev().take(MOST_TRIGGERS));
+    'reading: for seqs in newest.chunks(TRIGGERS_AT_ONCE) {
+        for trigger in
+            unit.get_all::<Comment>(seqs.iter().map(|&seq| (task.thread, seq)).collect()).await?
         {
             bytes += answer_bytes(&trigger);
             if bytes > limits::PAGE_BYTES / 2 && !triggers.is_empty() {

@@ -245,7 +245,7 @@ async fn take(
     let (unit, now) = (&caller.unit, caller.unit.now());
     let thread: Thread = unit.require(task.thread).await?;
     // The head may have been read before the task's newest comment, which a briefing would lack.
-    if task.triggers.iter().any(|&seq| seq > thread.seq) {
+    if task.triggers.last() > Some(thread.seq) {
         return Err(TableError::Conflict.into());
     }
     thread.issue().into_iter().for_each(|issue| task.withdraw(issue, now));
@@ -272,7 +272,7 @@ async fn take(
         Lease { hash: secret::hash(&[&lease]), token_hash: secret::hash(&[&token]), seconds };
     task.claim(terms, thread.seq, now);
     let reserved = budgets::reserve(unit, &mut task).await?;
-    if thread.obligations.over_budget {
+    if thread.alerts.over_budget {
         budgets::stage_end_of_hold(unit, &thread).await?;
     }
     // All is read before the commit, so that a lease is never won and then lost to an error.
@@ -289,7 +289,7 @@ async fn take(
         briefing: brief.text,
         comments: brief.comments,
         comments_omitted: brief.omitted,
-        run: task.run.map_or(1, |run| run.number),
+        run: task.run().map_or(1, |run| run.number),
         resume: brief.resume,
         code: brief.code,
         sources: brief.sources,

@@ -63,7 +63,7 @@ async fn renew(engine: &Engine, caller: &Caller, id: TaskId) -> Result<wire::Tas
         return Ok(names.show(&task));
     }
     let thread: Thread = unit.require(task.thread).await?;
-    let hindrance = if task.state == TaskState::Done {
+    let hindrance = if task.state() == TaskState::Done {
         Some("The task is done. To have more done, comment on its issue.")
     } else if thread.is_closed() {
         Some("Its issue is closed. Reopen that first.")
@@ -78,20 +78,17 @@ async fn renew(engine: &Engine, caller: &Caller, id: TaskId) -> Result<wire::Tas
 
     let delegators = task.delegators.iter().map(|&id| id.into()).collect();
     let mut loaded = LoadedContext::of(caller.identity(), Some(&thread), delegators).await?;
-    let mut plan = loaded.plan(&thread, |plan, context| plan.retry(context, task.clone())).await?;
-    let mut task = plan.task.take().expect("a retry renews its task");
     unit.load(vec![Queued::at((task.agent, task.thread)), RunningTasks::at(task.agent)]).await?;
-    if let Some(queued) = unit.get::<Queued>((task.agent, task.thread)).await? {
-        let mut waiting: Task = unit.require(queued.task).await?;
-        if waiting.is_napping() {
-            return Err(Refusal::Conflict.error(
-                "not_retryable",
-                "Its agent has an unfinished task there. Retry once that has ended.",
-            ));
-        }
-        waiting.absorb(&task);
-        task = waiting;
+    let place = unit.get::<Queued>((task.agent, task.thread)).await?;
+    let queued = unit.get_all::<Task>(Vec::from_iter(place.map(|it| it.task))).await?.pop();
+    if queued.as_ref().is_some_and(Task::is_napping) {
+        let detail = "Its agent has an unfinished task there. Retry once that has ended.";
+        return Err(Refusal::Conflict.error("not_retryable", detail));
     }
+    let mut plan = loaded
+        .plan(&thread, |plan, context| plan.retry(context, task.clone(), queued.clone()))
+        .await?;
+    let mut task = plan.task.take().expect("a retry renews its task");
     stage_task(unit, &mut task, None).await?;
     let shown = Names::of(unit, &task).await?.show(&task);
     engine.commit_plan(unit, &plan).await?;

@@ -47,7 +47,7 @@ pub(crate) async fn list_tasks(
     let matches = |task: &Task| {
         issue.is_none_or(|issue| task.thread == issue)
             && agent.is_none_or(|agent| task.agent == agent)
-            && query.state.is_none_or(|state| task.state == state)
+            && query.state.is_none_or(|state| task.state() == state)
             && (query.messages || !task.thread.is_conversation())
     };
     let select = |mut tasks: Vec<Task>| async move {

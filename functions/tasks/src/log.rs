@@ -95,7 +95,7 @@ async fn drop_the_middle(engine: &Engine, unit: &Unit, newest: &Stretch) -> Resu
 }
 
 async fn run_of_lease(unit: &Unit, task: &Task, lease: &str) -> Result<u32> {
-    let current = task.run.as_ref().filter(|run| secret::matches(lease, &run.lease_hash));
+    let current = task.run().filter(|run| secret::matches(lease, &run.lease_hash));
     if let Some(run) = current.filter(|run| run.closed.is_none() || task.is_napping()) {
         return Ok(run.number);
     }
@@ -128,7 +128,7 @@ pub(crate) async fn read_log(
 }
 
 fn start(task: &Task, query: &wire::LogQuery) -> Result<Cursor> {
-    let latest = task.run.as_ref().map_or(0, |run| run.number);
+    let latest = task.run().map_or(0, |run| run.number);
     let cursor = paging::decode(query.cursor.as_deref())?
         .unwrap_or(Cursor { run: query.run.unwrap_or(latest), offset: 0 });
     if query.run.is_some_and(|run| run != cursor.run) {

@@ -32,7 +32,7 @@ pub(crate) async fn list_runs(
     let (records, more) = caller.unit.list(listing, limit).await?;
     let searched_to = records.last().map(|last| last.number).filter(|_| more);
     // A run that went on after its lease had run out has a record that is out of date.
-    let unrecorded = task.run.as_ref().filter(|run| !run.recorded);
+    let unrecorded = task.run().filter(|run| !run.recorded);
     let records =
         records.into_iter().filter(|it| unrecorded.is_none_or(|run| run.number != it.number));
     let last = unrecorded.filter(|run| !more && after.is_none_or(|after| after < run.number));
@@ -61,7 +61,7 @@ fn current(task: &Task, run: &Run) -> wire::Run {
         number: run.number,
         attempt: task.attempt,
         started_at: run.started_at.max(task.started_at.unwrap_or_default()),
-        ended_at: task.ended_at,
+        ended_at: task.ended_at(),
         ending: run.closed.map_or("running", Closed::as_str).to_owned(),
         usage: run.facts.usage,
         session_id: run.facts.session.as_ref().map(|session| session.id.clone()),
@@ -75,14 +75,15 @@ fn current(task: &Task, run: &Run) -> wire::Run {
 /// reported since.
 pub(crate) fn needed_records(task: &Task) -> impl Iterator<Item = (TaskId, u32)> {
     let is_lost = |run: &Run| run.recorded && run.closed == Some(Closed::Lost);
-    let end = task.run.as_ref().map_or(0, |run| run.number + u32::from(is_lost(run)));
+    let end = task.run().map_or(0, |run| run.number + u32::from(is_lost(run)));
     (1..end).map(|number| (task.id, number))
 }
 
 /// By all of the task's runs.
 pub(crate) async fn spent(unit: &Unit, task: &Task) -> Result<Spend> {
     let records = unit.get_all::<RunRecord>(needed_records(task).collect()).await?;
-    let last = task.run.iter().filter(|run| records.iter().all(|it| it.number != run.number));
+    let last =
+        task.run().into_iter().filter(|run| records.iter().all(|it| it.number != run.number));
     let recorded = records.iter().map(|it| Spend::of_run(Some(it.closed), it.facts.usage));
     Ok(recorded.chain(last.map(|run| Spend::of_run(run.closed, run.facts.usage))).sum())
 }

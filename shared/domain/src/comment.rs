@@ -171,6 +171,8 @@ pub enum Hold {
     ChainDepth {
         limit: u32,
     },
+    /// A human has discarded what the loop guard held between the two, and has not written since.
+    Discarded,
     /// `wait` is the `seq` of the comment that asked to wait.
     WaitingForAll {
         wait: u64,
@@ -181,7 +183,7 @@ pub enum Hold {
 impl Hold {
     pub fn reason(self) -> Reason {
         match self {
-            Self::PairTurns { .. } | Self::ChainDepth { .. } => Reason::LoopGuard,
+            Self::PairTurns { .. } | Self::ChainDepth { .. } | Self::Discarded => Reason::LoopGuard,
             Self::WaitingForAll { .. } => Reason::WaitingForAll,
             Self::Paused(_) => Reason::Paused,
         }

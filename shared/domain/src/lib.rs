@@ -12,15 +12,16 @@ pub mod endpoint;
 mod id;
 pub mod inbox;
 mod issue_ref;
+pub mod ledger;
 pub mod limits;
 pub mod log;
 pub mod mention;
 mod name;
-pub mod obligations;
 pub mod readiness;
 pub mod run;
 pub mod schedule;
 pub mod seat;
+mod seqs;
 mod slug;
 pub mod task;
 #[cfg(test)]
@@ -46,7 +47,13 @@ pub use id::{
 };
 pub use issue_ref::{IssueRef, IssueRefError};
 pub use name::{Name, NameError, NameKey, Ref, nearest};
+pub use seqs::Seqs;
 pub use slug::{Slug, SlugError};
 pub use task::Task;
-pub use thread::{Assignee, Finish, Gate, Issue, OutboxCommand, Release, Subject, Thread, Wait};
+pub use thread::{Alerts, Assignee, Finish, Gate, Issue, OutboxCommand, Release, Subject, Thread};
 pub use time::Timestamp;
+
+/// For fields that are left out of what is stored.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -19,6 +19,10 @@ pub const PATTERN_CHARS: usize = 128;
 pub const RUNNING_TASKS: usize = 64;
 /// Comments with `wait_for_all` that one issue may have open.
 pub const WAITS: usize = 50;
+/// What is open in one thread, as it is stored. The rest of an item is for the ends of its work.
+pub const HEAD_BYTES: usize = 300 * 1024;
+/// Open requests to one agent in one thread. One answer has a receipt for each.
+pub const REQUESTS: usize = 500;
 /// Open questions in one thread, and the answers that one may offer.
 pub const QUESTIONS: usize = 50;
 pub const OPTIONS: usize = 10;

@@ -101,9 +101,9 @@ pub struct Readiness<'a> {
     pub park: Option<&'a Park>,
     pub running: &'a [RunningTask],
     pub thread: &'a Thread,
-    /// The issues that the thread comes after.
-    pub blockers: &'a [Thread],
-    /// The thread's outbox is not empty. Only read if [`Thread::has_progress_for`] the agent.
+    /// See [`Thread::blockers`].
+    pub blockers: &'a [&'a Thread],
+    /// The thread's outbox is not empty. Only read if the agent has progress to read.
     pub is_delivering: bool,
     /// Those of the budgets that cover the task.
     pub accounts: &'a [Account],
@@ -112,12 +112,12 @@ pub struct Readiness<'a> {
 impl Readiness<'_> {
     pub fn obstacle(&self, task: &Task) -> Option<Obstacle> {
         let unfinished = self.blockers.iter().filter(|blocker| !blocker.unblocks());
-        let unfinished: Vec<_> = unfinished.filter_map(Thread::number).collect();
+        let unfinished: Vec<_> = unfinished.filter_map(|blocker| blocker.number()).collect();
         let has_its_place = self.running.iter().any(|entry| entry.task == task.id);
         let is_busy = !has_its_place
             && (self.running.len() >= limits::RUNNING_TASKS
                 || self.running.iter().any(|entry| entry.thread == task.thread));
-        let not_before = task.not_before.filter(|&at| self.now < at);
+        let not_before = task.not_before().filter(|&at| self.now < at);
 
         if self.agent.archived {
             Some(Obstacle::Archived)
@@ -129,7 +129,7 @@ impl Readiness<'_> {
             Some(Obstacle::After(unfinished))
         } else if is_busy {
             Some(Obstacle::Busy)
-        } else if let Some(reporter) = self.thread.obligations.still_reporting_to(task.agent) {
+        } else if let Some(reporter) = self.thread.ledger.still_reporting_to(task.agent) {
             Some(Obstacle::AwaitsAnswer(reporter))
         } else if self.is_delivering {
             Some(Obstacle::Gathering(self.now + Duration::from_secs(1)))

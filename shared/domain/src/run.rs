@@ -1,5 +1,7 @@
 //! One attempt at a task, and what is kept of it.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use utoipa::ToSchema;
 
@@ -18,14 +20,17 @@ pub struct Run {
     pub token_hash: String,
     pub lease_seconds: u64,
     pub expires_at: Timestamp,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub commented: bool,
     /// The delegators that a comment of this run has woken.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reported_to: Vec<ActorId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub closed: Option<Closed>,
     /// The thread's `seq` when the run was briefed.
     #[serde(default)]
     pub briefed_through: u64,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub facts: Facts,
     /// It has been closed, and its record has been written.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -36,6 +41,35 @@ pub struct Run {
     /// Why it has just failed or been given up, for its record.
     #[serde(skip)]
     pub error: Option<String>,
+}
+
+/// The terms of a claim.
+#[derive(Clone, Debug)]
+pub struct Lease {
+    pub hash: String,
+    pub token_hash: String,
+    pub seconds: u64,
+}
+
+impl Run {
+    pub(crate) fn new(number: u32, lease: Lease, briefed_through: u64, now: Timestamp) -> Self {
+        Self {
+            number,
+            started_at: now,
+            lease_hash: lease.hash,
+            token_hash: lease.token_hash,
+            lease_seconds: lease.seconds,
+            expires_at: now + Duration::from_secs(lease.seconds),
+            commented: false,
+            reported_to: Vec::new(),
+            closed: None,
+            briefed_through,
+            facts: Facts::default(),
+            recorded: false,
+            charged: Spend::default(),
+            error: None,
+        }
+    }
 }
 
 fn first() -> u32 {

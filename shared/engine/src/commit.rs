@@ -1,9 +1,7 @@
 //! Committing a unit, and telling those whom it concerns.
 
-use std::collections::BTreeSet;
-
 use squadpost_domain::dispatch::{Author, Context, Plan};
-use squadpost_domain::{ActorId, Comment, Reason, Thread, ThreadId, Verdict, Warning, WorkspaceId};
+use squadpost_domain::{Comment, Reason, Thread, ThreadId, Verdict, Warning, WorkspaceId};
 use squadpost_store::queue::Ring;
 use squadpost_store::records::{HeldWakes, OutboxRow, OwedIn};
 use squadpost_store::{Signal, Unit, boxed};
@@ -59,11 +57,9 @@ impl Engine {
     pub async fn commit_plan(&self, unit: &Unit, plan: &Plan) -> Result<()> {
         stage_plan(unit, plan);
         let delivery = self.deliver_at_once(unit, plan).await?;
-        plan.with_ancestors()
-            .skip(delivery.is_some().into())
-            .for_each(|part| stage_commands(unit, part));
+        plan.parts().skip(delivery.is_some().into()).for_each(|part| stage_commands(unit, part));
         self.commit(unit).await?;
-        plan.with_ancestors().flat_map(|part| &part.comments).for_each(log_decisions);
+        plan.parts().flat_map(|part| &part.comments).for_each(log_decisions);
         if let Some(delivery) = delivery {
             delivery.log();
         }
@@ -74,7 +70,7 @@ impl Engine {
 /// All but its commands.
 pub(crate) fn stage_plan(unit: &Unit, plan: &Plan) {
     unit.check::<Thread>(plan.thread.id);
-    for part in plan.with_ancestors().filter(|part| part.before.as_ref() != Some(&part.thread)) {
+    for part in plan.parts().filter(|part| part.before.as_ref() != Some(&part.thread)) {
         stage_head(unit, part.before.as_ref(), &part.thread);
         part.comments.iter().for_each(|comment| stage_comment(unit, comment));
     }
@@ -110,7 +106,8 @@ fn stage_comment(unit: &Unit, comment: &Comment) {
 pub(crate) fn stage_head(unit: &Unit, before: Option<&Thread>, thread: &Thread) {
     unit.put(thread);
     let id = thread.id;
-    let (owed_before, owing) = (before.map(owing).unwrap_or_default(), owing(thread));
+    let owed_before = before.map(|it| it.ledger.without_tasks()).unwrap_or_default();
+    let owing = thread.ledger.without_tasks();
     for &agent in owing.difference(&owed_before) {
         unit.overwrite(&OwedIn { agent, thread: id });
     }
@@ -120,8 +117,8 @@ pub(crate) fn stage_head(unit: &Unit, before: Option<&Thread>, thread: &Thread) 
 
     // Tasks can become ready without being written.
     let Some(before) = before else { return };
-    for agent in before.obligations.wakes.iter().map(|wake| wake.agent) {
-        let is_deferred = |head: &Thread| head.obligations.still_reporting_to(agent).is_some();
+    for agent in before.ledger.agents() {
+        let is_deferred = |head: &Thread| head.ledger.still_reporting_to(agent).is_some();
         if is_deferred(before) && !is_deferred(thread) {
             unit.signal(Signal::Actor(agent));
         }
@@ -132,12 +129,6 @@ pub(crate) fn stage_head(unit: &Unit, before: Option<&Thread>, thread: &Thread) 
             unit.signal(Signal::Everybody);
         }
     }
-}
-
-/// The actors that have something open in the thread which no task of theirs stands for.
-fn owing(thread: &Thread) -> BTreeSet<ActorId> {
-    let askers = thread.obligations.questions.iter().map(|question| question.asker);
-    askers.chain(thread.obligations.waiting_agents()).collect()
 }
 
 /// Ids and codes only: users' text stays out of the logs.

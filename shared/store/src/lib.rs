@@ -19,4 +19,4 @@ pub use store::Store;
 pub use unit::Unit;
 
 /// The version of the stored format. A workspace or a database with a higher one is refused.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;

@@ -149,7 +149,8 @@ fn a_failure_reaches_whoever_waits() {
     let team = &Team::new();
     let fail = |_: &Value| drop(team.fail_for_good(&team.worker));
     check_debt_ends(team, fail, &["#2", "failed after 3 attempts", "the disk is full"]);
-    assert_eq!(team.progress(&team.issue), "failed");
+    assert_eq!(team.progress(&team.issue), "finished");
+    assert_eq!(team.owner.get("/issues/2")["progress"], "failed");
 }
 
 #[test]

@@ -25,7 +25,9 @@ fn the_gate_follows_an_agent_wherever_it_posts_but_lets_it_ask_a_squad() {
         assert_eq!(outcomes(&author.say(&ungated, "@ops")), ["rival: woken"]);
     }
     lead.finish(&task, "done");
-    assert_eq!(outcomes(&lead.say(&ungated, "@outsider")), ["outsider: woken"]);
+    // It stays where a request that it has travelled with is open.
+    assert_eq!(outcomes(&lead.say(&ungated, "@outsider")), [blocked]);
+    assert_eq!(outcomes(&lead.say(&owner.open(None), "@outsider")), ["outsider: woken"]);
 }
 
 #[test]

@@ -69,10 +69,10 @@ fn a_short_mention_takes_32_write_units_from_post_to_acknowledgement() {
 }
 
 #[test]
-fn the_first_comment_of_a_running_task_takes_four_write_units_more() {
+fn the_first_comment_of_a_running_task_takes_two_write_units_more() {
     let ledger = ledger(&Team::local());
     let units = |step| ledger.iter().find(|entry| entry.0 == step).unwrap().1.write_units;
-    assert_eq!((units("a task's first comment"), units("comment with a link")), (15, 11));
+    assert_eq!((units("a task's first comment"), units("comment with a link")), (13, 11));
 }
 
 #[test]

@@ -47,16 +47,16 @@ fn an_end_does_not_wake_whom_a_comment_already_has() {
 }
 
 #[test]
-fn a_result_passes_the_door_and_still_wakes_the_delegator() {
+fn a_result_that_asks_only_an_outsider_gets_one_more_run_and_then_fails() {
     let team @ Team { lead, worker, issue, .. } = &Team::new();
     delegate(team, "@worker", false);
-    finish(worker, Some("@outsider take it from here"));
-    assert_eq!(
-        outcomes(&worker.thread(issue).pop().unwrap()),
-        ["lead: woken", "outsider: outside_squad"]
-    );
-    let task = lead.claim();
-    assert!(text(&task["briefing"]).contains(r#"from "worker", not allowed to wake "outsider":"#));
+    assert_eq!(team.run(worker, issue, "@outsider take it from here")["outcome"], "waiting");
+    let again = team.start(worker, issue);
+    let briefing = text(&again["briefing"]);
+    assert!(briefing.contains("@outsider is outside the squad") && briefing.contains("Roster of"));
+    let failed = worker.finish(&again, "@outsider please");
+    assert_eq!(failed["state"], "failed");
+    assert!(text(&team.start(lead, issue)["briefing"]).contains("Twice in a row"));
 }
 
 #[test]

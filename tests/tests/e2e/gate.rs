@@ -102,8 +102,8 @@ fn only_a_human_or_another_squad_lifts_the_gate() {
     let outcome = || outcomes(&lead.say(issue, "@outsider")).concat();
     lead.change(issue, json!({"assignee": "outsider"})).refused(403, "outside_squad");
     outsider.change(issue, json!({"assignee": "outsider"})).refused(403, "outside_squad");
-    for assignee in [json!("lead"), json!(null)] {
-        assert_eq!(lead.change(issue, json!({"assignee": assignee})).ok()["receipts"], json!([]));
+    for (assignee, woken) in [(json!("lead"), 1), (json!(null), 0)] {
+        assert_eq!(outcomes(&lead.change(issue, json!({"assignee": assignee})).ok()).len(), woken);
         assert_eq!(outcome(), "outsider: outside_squad");
     }
     assert_eq!(outcomes(&lead.change(issue, json!({"assignee": "ops"})).ok()), ["rival: woken"]);

@@ -200,7 +200,8 @@ fn progress_follows_the_work_into_sub_issues_and_filters_the_list() {
     owner.say(&part, "SQLite");
     let cancelled = owner.control(&team.open_task(worker, &part), "cancel").ok();
     team.run(lead, issue, "It was cancelled.");
-    check("failed", &[2, 1]);
+    check("finished", &[1]);
+    assert_eq!(each(&owner.every("/issues?progress=failed"), "number"), [2]);
     owner.control(&cancelled, "retry").ok();
     team.run(worker, &part, "built");
     team.run(lead, &part, "good");
@@ -225,7 +226,9 @@ fn an_agent_that_is_asked_in_a_sub_issue_that_it_waits_for_answers_there_too() {
     let part = lead.split(issue, "A part", worker, true);
     lead.finish(&leading, "Split.");
     owner.say(&part, "@lead is this enough?");
+    lead.say(&part, "@worker is it?");
     assert_eq!(team.run(lead, &part, "We shall see.")["outcome"], "waiting");
     team.run(worker, &part, "Done.");
     assert_eq!(team.run(lead, &part, "It is enough.")["outcome"], "answered");
+    assert_eq!(team.mail(owner), ["It is enough."]);
 }

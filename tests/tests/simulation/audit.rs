@@ -97,11 +97,8 @@ fn leftovers(team: &Team) -> Vec<String> {
         let wakes =
             log.wakes.iter().filter(|(_, wake)| matches!(wake, Wake::Queued | Wake::Held(_)));
         left.extend(wakes.map(|wake| format!("{thread} {wake:?}")));
-        let waits = log.head.iter().flat_map(|head| &head.waits);
-        left.extend(waits.map(|wait| format!("{thread} {wait:?}")));
-        let owed = log.head.iter().map(|head| &head.obligations);
-        left.extend(owed.clone().flat_map(|it| &it.wakes).map(|it| format!("{thread} {it:?}")));
-        left.extend(owed.flat_map(|it| &it.sub_issues).map(|it| format!("{thread} {it:?}")));
+        let ledger = log.head.iter().map(|head| &head.ledger).find(|it| !it.is_at_rest());
+        left.extend(ledger.map(|ledger| format!("{thread} {ledger:?}")));
     }
     left
 }
@@ -162,7 +159,7 @@ pub(crate) async fn read_runs(team: &Team) {
     }
     let call = Call::new(&team.owner().token, "GET /v1/usage", Value::Null);
     let (shown, spent) =
-        (team.insist::<wire::UsageReport>(call).await.total, team.model().ledger.total());
+        (team.insist::<wire::UsageReport>(call).await.total, team.model().spending.total());
     // A run that was counted on one day is not taken back on the next.
     let is_right = shown.output_tokens.unwrap_or(0) == spent.tokens && shown.runs >= spent.runs;
     assert!(is_right, "budget: {spent:?} was spent, and the usage is {shown:?}");

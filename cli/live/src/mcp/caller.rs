@@ -50,7 +50,7 @@ impl Caller {
 
     pub(super) fn send(&self, new: arguments::Send) -> Result<Value> {
         let arguments::Send { to, channel, body, ask, options } = new;
-        let new = NewMessage { to, channel, body, ask, options, squad: None };
+        let new = NewMessage { to, channel, body, ask, options, ..NewMessage::default() };
         posted(&self.client.send_message(&new)?, new.options.iter().chain([&new.body]))
     }
 

@@ -47,7 +47,13 @@ fn a_migration_that_is_cut_off_at_any_transaction_ends_the_same_when_run_again()
     let names = whole.run(&["migrate"])["migrated"].take();
     assert_eq!(
         names,
-        json!(["number-issues", "keep-humans-mail", "build-indexes", "write-logs-once"])
+        json!([
+            "number-issues",
+            "keep-humans-mail",
+            "build-indexes",
+            "write-logs-once",
+            "list-stuck-issues"
+        ])
     );
     let expected = records(&whole, "data");
 

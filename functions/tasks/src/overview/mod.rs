@@ -99,13 +99,13 @@ async fn left_to_humans(
         at_rest
             .iter()
             .filter(|it| !it.is_closed())
-            .flat_map(|it| &it.obligations.failures)
+            .flat_map(|it| it.ledger.failures())
             .map(|it| it.task),
     );
     ids.sort();
     ids.dedup();
     let mut failed = unit.get_all::<Task>(ids).await?;
-    failed.sort_by_key(|task| std::cmp::Reverse(task.ended_at));
+    failed.sort_by_key(|task| std::cmp::Reverse(task.ended_at()));
     let failed = tasks_section(unit, failed, more_listed || more_at_rest).await?;
     Ok((section(items, more_listed), failed))
 }

@@ -47,6 +47,7 @@ pub struct Briefing<'a> {
     pub settings: &'a Settings,
 }
 
+/// For the agent that opened the issue, the thread from which it did.
 #[derive(Clone, Copy, Debug)]
 pub struct Parent<'a> {
     pub thread: &'a Thread,
@@ -102,10 +103,10 @@ impl Briefing<'_> {
     }
 
     fn last_attempt(&self) -> String {
-        if self.task.run.as_ref().is_none_or(|run| run.number == 1) {
+        if self.task.run().is_none_or(|run| run.number == 1) {
             return String::new();
         }
-        let cause = match (&self.task.error, self.task.reason) {
+        let cause = match (&self.task.error, self.task.reason()) {
             (Some(error), _) => {
                 format!(" The last ended with:\n{}", fence(head(error, CONTEXT_BYTES)))
             }
@@ -165,8 +166,15 @@ impl Briefing<'_> {
 
     fn parent(&self, Parent { thread, opening, comments }: Parent<'_>) -> String {
         let request = request(thread, opening, CONTEXT_BYTES);
-        let request = format!("## Its parent, {}\n{request}", thread.label());
-        let plan = self.quotes().stretch("On the parent", comments.iter());
+        let (request, place) = if self.thread.issue().is_some_and(|it| it.parent == Some(thread.id))
+        {
+            (format!("## Its parent, {}\n{request}", thread.label()), "On the parent")
+        } else if let Some(number) = thread.number() {
+            (format!("## You opened it for #{number}\n{request}"), "On that issue")
+        } else {
+            ("## You opened it for a direct conversation".to_owned(), "In that conversation")
+        };
+        let plan = self.quotes().stretch(place, comments.iter());
         [request].into_iter().chain(plan).collect::<Vec<_>>().join("\n\n")
     }
 

@@ -12,7 +12,7 @@ const ON_AN_ISSUE: &str = "\
 A comment with no mention is progress, and is read with your answer.";
 
 const IN_A_CONVERSATION: &str = "\
-Your answer does not wait for issues that you open or for work that you delegate: say where that can be followed.";
+Your answer waits for issues that you open and assign, and not for other work that you delegate: say where that can be followed.";
 
 const LEADING: &str = "\
 - You lead this squad. Don't use `agent list` to look for collaborators; to ask another squad, mention the squad.";

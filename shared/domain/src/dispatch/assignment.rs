@@ -1,10 +1,10 @@
 //! Opening and assigning an issue, and what becomes of its gate.
 
 use super::routing::{self, Candidate};
-use super::{Context, Draft, Finding, Judge, Plan};
-use crate::obligations::{OpenWake, WakeKind, distinct};
+use super::{Context, Draft, Judge, Plan};
+use crate::ledger::{Ask, Event, Role};
 use crate::{
-    ActorId, Assignee, Block, CommentKind, Gate, OutboxCommand, Party, Thread, Verdict, Via, Wait,
+    ActorId, Assignee, Block, CommentKind, Gate, OutboxCommand, Party, Thread, Verdict, Via,
     mention,
 };
 
@@ -38,29 +38,6 @@ impl Plan {
         Ok(())
     }
 
-    /// Has the author woken once, on the parent, when this new sub-issue and the others that it
-    /// waits for there are all answered.
-    pub fn wait_on_parent(&mut self, context: &Context<'_>) {
-        let (Some(parent), Some(waiter)) = (&mut self.parent, context.author.id()) else { return };
-        let note = format!("Waiting for {}.", self.thread.label());
-        parent.post(
-            &Context { task: None, ..*context },
-            Draft::plain(CommentKind::Note, note),
-            &[],
-        );
-        let Thread { id, seq, waits, .. } = &mut parent.thread;
-        let is_for_sub_issues = |it: &mut Wait| {
-            it.waiter == waiter && (!it.sub_issues.is_empty() || it.during.is_some())
-        };
-        let open = waits.extract_if(.., is_for_sub_issues).next();
-        let mut wait = open.unwrap_or_else(|| Wait::new(*seq, waiter));
-        wait.sub_issues.push(self.thread.id);
-        if let Some(running) = context.running.filter(|running| running.thread == *id) {
-            wait.during = Some(running.trigger);
-        }
-        waits.push(wait);
-    }
-
     /// Assigning an issue to its assignee changes nothing, so the request can be repeated.
     pub fn reassign(
         &mut self,
@@ -90,15 +67,13 @@ impl Plan {
             ),
             None => "Unassigned this issue.".to_owned(),
         };
-        let owed = &mut self.thread.obligations;
-        let withdrawn: Vec<_> =
-            owed.wakes.extract_if(.., |it| it.kind == WakeKind::Assignment).collect();
-        owed.answered &= withdrawn.is_empty();
+        let mut askers =
+            self.apply(Event::Reassigned { has_assignee: assignee.is_some() }).askers();
+        let seq = self.thread.seq + 1;
         let woken =
             self.post(context, Draft::plain(CommentKind::Assigned, body.clone()), wake.as_slice());
 
-        let askers = withdrawn.iter().filter_map(OpenWake::asker);
-        let askers = distinct(askers.filter(|&id| !context.author.is(id)));
+        askers.retain(|&id| !context.author.is(id));
         if !askers.is_empty() {
             let who = context.author_link();
             let notice =
@@ -107,36 +82,26 @@ impl Plan {
         }
         // A human still wants the answer, from whoever has the issue now.
         for agent in woken.into_iter().filter(|&id| context.directory.is_agent(id)) {
-            for wake in
-                withdrawn.iter().filter(|it| it.from.is_some_and(|id| context.is_active_human(id)))
-            {
-                self.thread.obligations.add(OpenWake { agent, seen: true, ..*wake });
+            for &human in askers.iter().filter(|&&id| context.is_active_human(id)) {
+                self.apply(Event::Asked(Ask::new(seq, human, agent, Role::Assignment)));
             }
         }
         Ok(())
     }
 
-    /// Returns the wake that the assignment causes. Taking an issue oneself causes none.
+    /// Returns the wake that the assignment causes. A human who takes an issue needs none.
     fn set_assignee(
         &mut self,
         context: &Context<'_>,
         assignee: Option<&Party>,
     ) -> Result<Option<Candidate>, AssignmentBlocked> {
         let wake = assignee
-            .map(|party| Candidate::to(context, Some(&self.thread), party.id(), Via::Assignment));
-        if let Some(wake) = &wake {
-            let judge = Judge::new(context, Some(&self.thread));
-            let block = match judge.verdict(wake) {
-                Verdict::Block(Block::Oneself) => match judge.squad_gate(wake) {
-                    Finding::Block(block) if context.author.agent().is_some() => Some(block),
-                    _ => None,
-                },
-                Verdict::Block(block) => Some(block),
-                Verdict::Pass | Verdict::Unverified | Verdict::Hold(_) => None,
-            };
-            if let Some(block) = block {
-                return Err(AssignmentBlocked { target: wake.target, block });
-            }
+            .map(|party| Candidate::to(context, Some(&self.thread), party.id(), Via::Assignment))
+            .filter(|wake| context.author.human() != Some(wake.target));
+        if let Some(wake) = &wake
+            && let Verdict::Block(block) = Judge::new(context, Some(&self.thread)).verdict(wake)
+        {
+            return Err(AssignmentBlocked { target: wake.target, block });
         }
         let seq = self.thread.seq + 1;
         if let Some(issue) = self.thread.issue_mut() {
@@ -148,6 +113,6 @@ impl Plan {
                 issue.gate = Some(Gate { host, guests: Vec::new() });
             }
         }
-        Ok(wake.filter(|wake| !context.author.is(wake.target)))
+        Ok(wake)
     }
 }

@@ -1,8 +1,8 @@
 //! Closing and reopening an issue.
 
 use super::{Context, Plan};
-use crate::obligations::{OpenWake, distinct};
-use crate::{ActorId, IssueStatus, OutboxCommand, Task};
+use crate::ledger::{Event, distinct};
+use crate::{ActorId, IssueStatus, OutboxCommand, Seqs};
 
 impl Plan {
     pub fn set_status(&mut self, context: &Context<'_>, status: IssueStatus) {
@@ -34,42 +34,24 @@ impl Plan {
     /// answer. An agent that closes the issue that it works on still answers, and so do those who
     /// were waiting for it. Reports that were held still reach the inbox.
     fn withdraw_all(&mut self, context: &Context<'_>) -> (Vec<ActorId>, Vec<ActorId>) {
-        let owed = &mut self.thread.obligations;
-        let works_below = |id: ActorId| owed.sub_issues.iter().any(|&(agent, _)| agent == id);
+        let (ledger, no_triggers) = (&self.thread.ledger, Seqs::default());
+        let works_below = |id| ledger.awaited_issues().any(|it| ledger.is_followed_into(id, it));
         let closer = context.author.id().filter(|&id| context.task.is_some() || works_below(id));
-        let spared: Vec<_> =
-            closer.iter().flat_map(|&id| [owed.waiting_for(id), vec![id]].concat()).collect();
-        let is_running = |wake: &OpenWake| {
-            context.task.is_some_and(|it| it.agent == wake.agent && it.triggers.contains(&wake.seq))
-        };
-
-        let wakes = std::mem::take(&mut owed.wakes);
-        let (mut called_off, mut unanswered) = (Vec::new(), Vec::new());
-        for wake in &wakes {
-            if is_running(wake) {
-                owed.add(*wake);
-            } else if wake.asks() && spared.contains(&wake.agent) {
-                owed.add(OpenWake { seen: true, ..*wake });
-            } else {
-                called_off.extend(wake.asks().then_some(wake.agent));
-                unanswered.extend(wake.asker());
-            }
-        }
-        owed.sub_issues.retain(|&(agent, _)| Some(agent) == closer);
-        owed.questions.clear();
-        owed.failures.clear();
-        owed.told_of_loop.clear();
-        owed.over_budget = false;
-        owed.answered &= unanswered.is_empty();
-        self.release_waits(|_| true);
-        self.task =
-            context.task.map(|task| Task { renewed_seq: self.thread.seq + 1, ..task.clone() });
+        let triggers = context.task.map_or(&no_triggers, |task| &task.triggers);
+        let were_at_work: Vec<_> = ledger.debtors().collect();
+        let effects = self.apply(Event::Closed { closer: closer.map(|agent| (agent, triggers)) });
+        self.thread.alerts.told_of_loop.clear();
+        self.thread.alerts.over_budget = false;
+        self.task = context.task.cloned().map(|task| task.spared_through(self.thread.seq + 1));
 
         // An agent that was itself at work here has been called off with the rest, and one that
         // waits for the closer is woken by its answer.
-        let was_at_work = |id| wakes.iter().any(|wake| wake.agent == id && wake.asks());
-        let is_woken_later = |id| spared.contains(&id) && context.directory.is_agent(id);
-        unanswered.retain(|&id| !context.author.is(id) && !was_at_work(id) && !is_woken_later(id));
-        (distinct(called_off), distinct(unanswered))
+        let is_woken_later =
+            |id| context.directory.is_agent(id) && self.thread.ledger.is_awaited_by(id);
+        let mut told = effects.askers();
+        told.retain(|&id| {
+            !context.author.is(id) && !were_at_work.contains(&id) && !is_woken_later(id)
+        });
+        (distinct(effects.ended.iter().map(|debt| debt.agent)), told)
     }
 }

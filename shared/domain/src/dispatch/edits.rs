@@ -12,7 +12,7 @@ impl Context<'_> {
         let mut squads = issue.gate.iter().flat_map(crate::Gate::squads);
         issue.creator == agent.id
             || issue.assignee == Some(Assignee::Actor(agent.id))
-            || thread.obligations.has_work(agent.id)
+            || thread.ledger.has_work(agent.id)
             || squads
                 .any(|id| self.directory.squad(id).is_some_and(|squad| squad.includes(agent.id)))
     }
@@ -42,7 +42,7 @@ impl Plan {
     pub fn set_budget(&mut self, context: &Context<'_>, budget: Option<Budget>) {
         let Some(issue) = self.thread.issue_mut() else { return };
         if SetBudget::patch(&mut issue.budget, Some(budget), context.now) {
-            self.thread.obligations.over_budget = false;
+            self.thread.alerts.over_budget = false;
             self.record(context, &format!("set the budget to {}.", budget.unwrap_or_default()));
         }
     }

@@ -2,8 +2,10 @@
 
 use super::routing::{self, Candidate};
 use super::{Context, Draft, Judge, Plan};
-use crate::obligations::distinct;
-use crate::{ActorId, Comment, CommentKind, Outcome, Task, TaskReason, Via, text};
+use crate::ledger::{Event, Link, Role, RunEnd};
+use crate::{
+    ActorId, Block, Comment, CommentKind, Outcome, Seqs, Task, TaskReason, Verdict, Via, text,
+};
 
 /// How much of a run's last comment is quoted to those whom it did not reach.
 const QUOTED_BYTES: usize = 16 * 1024;
@@ -52,130 +54,161 @@ impl Plan {
     /// `context` is that of the task's agent, with the task as it has just ended.
     pub fn end_task(&mut self, context: &Context<'_>, ending: &Ending) {
         let Some(task) = context.task else { return };
-        self.thread.obligations.troubled.retain(|trouble| trouble.task != task.id);
-        match (ending, task.reason) {
+        self.thread.alerts.troubled.retain(|trouble| trouble.task != task.id);
+        match (ending, task.reason()) {
             (Ending::Completed(words, postscript), _) => {
-                let outcome = Some(self.end_run(context, task, words, postscript.as_deref()));
-                self.task = Some(Task { outcome, ..task.clone() });
+                self.end_run(context, task.clone(), words, postscript.as_deref());
             }
             (Ending::Skipped, _) => self.skip(context, task),
             // The reassignment or the closing has told whoever waited.
             (Ending::Read, _)
             | (_, Some(TaskReason::Reassigned | TaskReason::IssueClosed) | None) => {
-                self.thread.obligations.take(task.agent, &task.triggers);
+                self.apply(Event::Dropped { agent: task.agent, wakes: &task.triggers });
             }
             (&Ending::GivenUp { by }, Some(reason)) => self.give_up(context, task, reason, by),
         }
     }
 
-    /// The first run that ends with nothing open is the answer.
     fn end_run(
         &mut self,
         context: &Context<'_>,
-        task: &Task,
+        mut task: Task,
         words: &LastWords,
         postscript: Option<&str>,
-    ) -> Outcome {
+    ) {
         let agent = task.agent;
-        self.thread.obligations.mark_seen(agent, &task.triggers);
         let mut wakes = match words {
             LastWords::Result(draft) => routing::route(context, &self.thread, draft),
             LastWords::Comment(_) | LastWords::Earlier(_) | LastWords::None => Vec::new(),
         };
-        let judge = Judge::new(context, Some(&self.thread));
-        let is_agent = |wake: &Candidate| context.directory.is_agent(wake.target);
-        let delegates =
-            |it: &Candidate| !it.report && is_agent(it) && !judge.verdict(it).is_blocked();
-        let is_waiting = self.thread.is_awaited_by(agent) || wakes.iter().any(delegates);
+        let asked = self.requests_in(context, words, &wakes);
+        let refused: Vec<_> =
+            asked.iter().filter_map(|(id, it)| Some((*id, it.as_ref()?))).collect();
+        let is_misdirected = !asked.is_empty() && refused.len() == asked.len();
+        let has_result = matches!(words, LastWords::Result(_));
+        let how = if is_misdirected && !self.thread.ledger.awaits_others(agent) {
+            RunEnd::Misdirects
+        } else if has_result && !asked.is_empty() {
+            RunEnd::Delegates
+        } else {
+            RunEnd::Answers
+        };
+        let is_repeated = how == RunEnd::Misdirects && self.thread.ledger.has_misdirected(agent);
+        let askers =
+            if is_repeated { Vec::new() } else { self.end_in_ledger(agent, &task.triggers, how) };
+        let is_waiting = how != RunEnd::Answers || self.thread.ledger.is_awaited_by(agent);
+        if is_waiting || self.link_of(agent) == Some(Link::Followed) {
+            wakes.retain(|wake| !(wake.report && context.directory.is_agent(wake.target)));
+        }
 
-        let mut askers =
-            distinct([task.delegators.clone(), self.thread.obligations.askers(agent)].concat());
-        if is_waiting {
-            // An asker that the agent itself waits for is answered now, or neither would ever be.
-            let owed = &self.thread.obligations;
-            askers.retain(|&asker| owed.waiting_for(asker).contains(&agent));
-        }
-        if is_waiting || self.continues_parent_for(agent) {
-            wakes.retain(|wake| !(wake.report && is_agent(wake)));
-        }
         let postscript = postscript.filter(|_| !is_waiting);
-        let is_news = matches!(words, LastWords::Result(_)) || postscript.is_some();
+        let is_news = has_result || postscript.is_some();
         let mut draft = words.draft();
         draft.body.extend(postscript.map(|postscript| format!("\n\n{postscript}")));
-        let has_heard =
-            |id: &ActorId| task.run.as_ref().is_some_and(|run| run.reported_to.contains(id));
-        let unaware: Vec<_> =
-            askers.iter().copied().filter(|id| is_news || !has_heard(id)).collect();
+        let has_heard = |id: &ActorId| task.run().is_some_and(|run| run.reported_to.contains(id));
+        let unaware: Vec<_> = askers.into_iter().filter(|id| is_news || !has_heard(id)).collect();
         let mut for_above = draft.clone();
         for_above.copy_of.get_or_insert((self.thread.id, self.thread.seq + 1));
         if is_news || !unaware.is_empty() {
             self.answer(context, draft, wakes, &unaware);
         }
 
-        if is_waiting {
-            self.thread
-                .obligations
-                .discharge(agent, |to| to.is_some_and(|to| askers.contains(&to)));
-            return Outcome::Waiting;
+        if is_repeated {
+            let cause =
+                format!("Twice in a row, {}", misdirection(&refused, |id| context.name(id)));
+            task.refuse_answer(&cause, context.now);
+            self.give_up(context, &task, TaskReason::Failed, None);
+        } else if how == RunEnd::Misdirects {
+            let body = format!(
+                "That is no answer: {} Ask somebody on your roster, or answer without a mention. If it happens again, your task fails.",
+                misdirection(&refused, |id| context.link(id))
+            );
+            self.notify(context, body, &[agent]);
         }
-        self.thread.obligations.answer_all(agent);
-        match (self.answer_above(context, agent, &for_above), words) {
-            (false, _) => Outcome::Waiting,
-            (true, LastWords::Earlier(_) | LastWords::None) => Outcome::Silent,
-            (true, _) => Outcome::Answered,
-        }
+        let is_over = !is_waiting && self.answer_above(context, agent, &for_above);
+        task.note_outcome(match words {
+            _ if !is_over => Outcome::Waiting,
+            LastWords::Earlier(_) | LastWords::None => Outcome::Silent,
+            LastWords::Result(_) | LastWords::Comment(_) => Outcome::Answered,
+        });
+        self.task = Some(task);
+    }
+
+    /// The other agents that a run's last words ask for work, each with what blocks that.
+    fn requests_in(
+        &self,
+        context: &Context<'_>,
+        words: &LastWords,
+        wakes: &[Candidate],
+    ) -> Vec<(ActorId, Option<Block>)> {
+        let judge = Judge::new(context, Some(&self.thread));
+        let verdicts: Vec<_> = if let LastWords::Comment(comment) = words {
+            let requests = comment.decisions.iter().filter(|decision| !decision.report);
+            requests.map(|decision| (decision.target, decision.verdict.clone())).collect()
+        } else {
+            let requests = routing::merge(wakes).into_iter().filter(|wake| !wake.report);
+            requests.map(|wake| (wake.target, judge.verdict(&wake))).collect()
+        };
+        let with_block = |(target, verdict)| match verdict {
+            _ if !context.directory.is_agent(target) => None,
+            Verdict::Block(Block::Oneself) => None,
+            Verdict::Block(block) => Some((target, Some(block))),
+            Verdict::Pass | Verdict::Unverified | Verdict::Hold(_) => Some((target, None)),
+        };
+        verdicts.into_iter().filter_map(with_block).collect()
+    }
+
+    /// Returns those whom the run has answered.
+    pub(super) fn end_in_ledger(
+        &mut self,
+        agent: ActorId,
+        triggers: &Seqs,
+        how: RunEnd,
+    ) -> Vec<ActorId> {
+        let effects = self.apply(Event::RunEnded { agent, triggers, how });
+        self.has_answered |= effects.ended.iter().any(|debt| debt.role != Role::Side);
+        self.to_tell(agent, &effects)
     }
 
     /// Posts `words` to `askers` too. One whom the agent may not wake is told where to read them.
-    fn answer(
+    pub(super) fn answer(
         &mut self,
         context: &Context<'_>,
         words: Draft,
         mut wakes: Vec<Candidate>,
         askers: &[ActorId],
     ) {
-        let via = if self.thread.issue().is_some() { Via::Reply } else { Via::Direct };
-        wakes.extend(
-            askers.iter().map(|&id| Candidate::report(context, &self.thread, id.into(), via)),
-        );
+        let report = |&id: &ActorId| {
+            let via = match self.thread.issue() {
+                _ if context.author.is(id) => Via::System,
+                Some(_) => Via::Reply,
+                None => Via::Direct,
+            };
+            Candidate::report(context, &self.thread, id.into(), via)
+        };
+        wakes.extend(askers.iter().map(report));
         let seq = self.thread.seq + 1;
         let woken = self.post(context, words, &wakes);
         let is_active = |id| context.directory.actor(id).is_some_and(|actor| !actor.archived);
         let missed: Vec<_> =
             askers.iter().copied().filter(|&id| !woken.contains(&id) && is_active(id)).collect();
-        if let Some(agent) = context.author.id().filter(|_| !missed.is_empty()) {
+        if !missed.is_empty() {
             let body =
-                format!("{} has answered in c{seq}, but may not wake you.", context.link(agent));
+                format!("{} has answered in c{seq}, but may not wake you.", context.author_link());
             self.notify(context, body, &missed);
         }
     }
+}
 
-    pub(super) fn continues_parent_for(&self, agent: ActorId) -> bool {
-        let link = (agent, self.thread.id);
-        self.parent.as_ref().is_some_and(|it| it.thread.obligations.sub_issues.contains(&link))
-    }
-
-    /// If the agent's work here was part of its work on the parent, its last words go there, and
-    /// may be its answer. Returns whether it owes nothing above any more.
-    fn answer_above(&mut self, context: &Context<'_>, agent: ActorId, words: &Draft) -> bool {
-        if !self.continues_parent_for(agent) || self.thread.obligations.has_work(agent) {
-            return !self.continues_parent_for(agent);
-        }
-        let (link, copy) = ((agent, self.thread.id), words.passed_up(&self.thread));
-        let Some(parent) = &mut self.parent else { return true };
-        parent.thread.obligations.sub_issues.retain(|&other| other != link);
-        if parent.thread.obligations.unseen(agent).next().is_some() {
-            // A run that is under way there knows nothing of this, so it cannot be the last.
-            let wake = Candidate::report(context, &parent.thread, agent.into(), Via::System);
-            parent.post(context, copy, &[wake]);
-            return false;
-        }
-        if parent.thread.is_awaited_by(agent) {
-            parent.post(context, copy, &[]);
-            return false;
-        }
-        parent.answer(context, copy, Vec::new(), &parent.thread.obligations.askers(agent));
-        parent.thread.obligations.answer_all(agent);
-        parent.answer_above(context, agent, words)
-    }
+fn misdirection(refused: &[(ActorId, &Block)], name: impl Fn(ActorId) -> String) -> String {
+    let clause = |&(target, block): &(ActorId, &Block)| {
+        let why = match block {
+            Block::Archived => "is archived",
+            Block::NotAllowed(_) => "is denied by an allow-list",
+            _ => "is outside the squad",
+        };
+        format!("{} {why}", name(target))
+    };
+    let clauses: Vec<_> = refused.iter().map(clause).collect();
+    format!("the run ended by asking only agents that it may not wake: {}.", clauses.join(", "))
 }

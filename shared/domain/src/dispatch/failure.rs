@@ -1,14 +1,14 @@
 //! Work that gives no answer: who is told, and how it is started again.
 
 use super::{Context, Draft, Plan};
-use crate::obligations::{Failure, OpenWake, WakeKind, distinct};
-use crate::{ActorId, CommentKind, Task, TaskReason, TaskState, text};
+use crate::ledger::{Ask, Event, Failure, Role};
+use crate::{ActorId, CommentKind, Task, TaskReason, limits, text};
 
 impl Plan {
     /// An agent that waited is woken anyway, once nothing that it waits for is under way.
     pub(super) fn skip(&mut self, context: &Context<'_>, task: &Task) {
-        self.thread.obligations.take(task.agent, &task.triggers);
-        let mut humans = task.delegators.clone();
+        let mut humans =
+            self.apply(Event::Dropped { agent: task.agent, wakes: &task.triggers }).askers();
         humans.retain(|&id| context.is_active_human(id));
         if !humans.is_empty() {
             let body = format!(
@@ -28,7 +28,7 @@ impl Plan {
             text::fence(task.error.as_deref().unwrap_or_default()),
         );
         let humans = self.notify(context, body, &self.responsible_humans(context));
-        let troubled = &mut self.thread.obligations.troubled;
+        let troubled = &mut self.thread.alerts.troubled;
         troubled.retain(|earlier| earlier.agent != task.agent);
         troubled.push(Failure { task: task.id, agent: task.agent, seq: self.thread.seq, humans });
     }
@@ -40,29 +40,28 @@ impl Plan {
         reason: TaskReason,
         by: Option<ActorId>,
     ) {
-        let owed = &mut self.thread.obligations;
-        owed.take(task.agent, &task.triggers);
-        let mut told = task.delegators.clone();
-        // A run that is still under way can yet give the answers that earlier ones owe.
-        if context.running.is_none_or(|running| running.task == task.id) {
-            told.extend(owed.discharge(task.agent, |_| true).iter().filter_map(OpenWake::asker));
-        }
+        let has_other_run = context.running.is_some_and(|running| running.task != task.id);
+        let effects = self.apply(Event::GivenUp {
+            agent: task.agent,
+            triggers: &task.triggers,
+            has_other_run,
+        });
+        let mut told = self.to_tell(task.agent, &effects);
         let has_run = matches!(reason, TaskReason::Failed | TaskReason::LeaseExpired);
         let counts = has_run || self.thread.issue().is_some();
         // Work that a report started has no delegator, but must not vanish unnoticed.
         if told.is_empty() && by.is_none() && counts {
             told = self.responsible_humans(context);
         }
-        let told = distinct(told.into_iter().filter(|&id| Some(id) != by));
+        told.retain(|&id| Some(id) != by);
         let mut humans = self.notify(context, self.bad_news(context, task, reason, by), &told);
         humans.retain(|&id| context.is_active_human(id));
         // An agent that calls off what it delegated has changed its plan, and nothing has failed.
         let is_replanned = by.is_some_and(|by| by != task.agent && context.directory.is_agent(by));
         if counts && !is_replanned {
             let (task, agent, seq) = (task.id, task.agent, self.thread.seq);
-            self.thread.obligations.fail(Failure { task, agent, seq, humans });
+            self.apply(Event::FailureTold(Failure { task, agent, seq, humans }));
         }
-        self.thread.obligations.called_off |= counts && is_replanned;
     }
 
     fn bad_news(
@@ -73,6 +72,7 @@ impl Plan {
         by: Option<ActorId>,
     ) -> String {
         let what = match reason {
+            TaskReason::Failed if task.attempt < limits::ATTEMPTS => "failed".to_owned(),
             TaskReason::Failed => format!("failed after {} attempts", task.attempt),
             TaskReason::LeaseExpired => {
                 format!("failed after {} attempts; in the last, its lease ran out", task.attempt)
@@ -98,27 +98,30 @@ impl Plan {
 
     /// A human gives a task that has ended without an answer new attempts. Its delegators are owed
     /// that answer again. The human is owed that of the agent which delegated it, if one did.
-    pub fn retry(&mut self, context: &Context<'_>, mut task: Task) {
-        debug_assert!(matches!(task.state, TaskState::Failed | TaskState::Cancelled));
+    /// `queued` is the agent's task that waits in the thread, which takes the work on.
+    pub fn retry(&mut self, context: &Context<'_>, mut task: Task, queued: Option<Task>) {
         let body = format!("Gave the task of {} new attempts.", context.link(task.agent));
         self.post(context, Draft::plain(CommentKind::Note, body), &[]);
-        let (agent, seq) = (task.agent, self.thread.seq);
+        let (human, seq) = (context.author_id(), self.thread.seq);
         let is_active_agent = |&id: &ActorId| {
             context.directory.actor(id).is_some_and(|it| it.is_agent() && !it.archived)
         };
-        match task.delegators.iter().copied().rfind(is_active_agent) {
-            Some(agent) => {
-                let (from, kind) = (context.author.id(), WakeKind::Request);
-                self.thread.obligations.add(OpenWake { agent, seq, from, kind, seen: true });
-            }
-            None => task.add_delegators(context.author.id()),
-        }
+        let delegator = task.delegators.iter().copied().rfind(is_active_agent);
+        task.add_delegators(delegator.is_none().then_some(human));
         task.renew(seq, context.chain(), context.now);
-        let kind = if task.is_only_assignment() { WakeKind::Assignment } else { WakeKind::Request };
-        for &from in &task.delegators {
-            let wake = OpenWake { agent, seq, from: Some(from), kind, seen: false };
-            self.thread.obligations.add(wake);
+        let is_assignment = task.is_only_assignment() && queued.is_none();
+        let ask = |asker, agent| Ask::new(seq, asker, agent, self.role_of(context, asker, agent));
+        let mut asks = Vec::from_iter(delegator.map(|it| Ask { is_begun: true, ..ask(human, it) }));
+        asks.extend(task.delegators.iter().map(|&asker| match ask(asker, task.agent) {
+            ask if is_assignment => Ask { role: Role::Assignment, ..ask },
+            ask => ask,
+        }));
+        for ask in asks {
+            self.apply(Event::Asked(ask));
         }
-        self.task = Some(task);
+        self.task = Some(match queued {
+            Some(queued) => queued.absorb(&task),
+            None => task,
+        });
     }
 }

@@ -27,6 +27,9 @@ struct Pair {
     to: ActorId,
     turns: u32,
     at: Timestamp,
+    /// A human has discarded their wakes, which no quiet undoes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_stopped: bool,
 }
 
 impl Pair {
@@ -36,8 +39,14 @@ impl Pair {
 }
 
 impl LoopGuard {
-    pub(crate) fn is_clear(&self) -> bool {
-        *self == Self::default()
+    pub(super) fn has_stopped(&self, a: ActorId, b: ActorId) -> bool {
+        self.pairs.iter().any(|pair| pair.is_stopped && pair.is_between(a, b))
+    }
+
+    /// Holds all wakes between the two until the guard is cleared.
+    pub(super) fn stop(&mut self, from: ActorId, to: ActorId, at: Timestamp) {
+        self.pairs.retain(|pair| !pair.is_between(from, to));
+        self.pairs.push(Pair { from, to, turns: u32::MAX, at, is_stopped: true });
     }
 
     /// The turn that a wake would be part of. A turn is a change of direction.
@@ -55,16 +64,17 @@ impl LoopGuard {
         now: Timestamp,
     ) {
         for to in targets {
-            let turns = self.turn(from, to, now);
+            let (turns, is_stopped) = (self.turn(from, to, now), self.has_stopped(from, to));
             self.pairs.retain(|pair| !pair.is_between(from, to));
-            self.pairs.push(Pair { from, to, turns, at: now });
+            self.pairs.push(Pair { from, to, turns, at: now, is_stopped });
         }
-        self.pairs.retain(|pair| now.since(pair.at) <= QUIET);
+        self.pairs.retain(|pair| pair.is_stopped || now.since(pair.at) <= QUIET);
         if self.pairs.len() > MOST_PAIRS {
             // A loop needs both sides to write, so the pairs with a silent side go first.
             let writers: BTreeSet<_> = self.pairs.iter().map(|pair| pair.from).collect();
-            self.pairs
-                .sort_by_key(|pair| Reverse((pair.turns, writers.contains(&pair.to), pair.at)));
+            self.pairs.sort_by_key(|pair| {
+                Reverse((pair.is_stopped, pair.turns, writers.contains(&pair.to), pair.at))
+            });
             self.pairs.truncate(MOST_PAIRS);
         }
     }

@@ -141,14 +141,15 @@ impl<'a> Judge<'a> {
             Rule::SquadGate => self.squad_gate(wake),
             Rule::AllowList => self.allow_list(target),
             Rule::LoopGuard => self.loop_guard(target),
-            Rule::WaitForAll => self.wait_for_all(wake, target),
+            Rule::WaitForAll => self.wait_for_all(wake),
             Rule::Pause => self.pause(target),
         }
     }
 
-    /// Nobody wakes oneself or an archived actor. A notice is Squadpost's, and may go to anybody.
+    /// Nobody wakes an archived actor, or oneself other than by taking an issue. A notice is
+    /// Squadpost's, and may go to anybody.
     fn target(&self, wake: &Candidate, target: &Actor) -> Finding {
-        if self.context.author.is(target.id) && wake.via != Via::System {
+        if self.context.author.is(target.id) && !matches!(wake.via, Via::System | Via::Assignment) {
             Finding::Block(Block::Oneself)
         } else if target.archived {
             Finding::Block(Block::Archived)
@@ -157,7 +158,7 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// A wake passes the gate of its own thread, and that of the work which its author is doing.
+    /// A wake passes the gate of its own thread, and those of the work which its author is doing.
     pub(super) fn squad_gate(&self, wake: &Candidate) -> Finding {
         let own = match self.thread.map(|thread| (&thread.subject, thread.gate())) {
             Some((&Subject::Direct { squad, .. }, _)) => self.shared_squad(wake, squad),
@@ -211,7 +212,7 @@ impl<'a> Judge<'a> {
     /// Whoever asked for work may be told of it, from wherever it asked.
     fn is_owed_report(&self, wake: &Candidate) -> bool {
         let Context { author, task, .. } = self.context;
-        let owes = |(thread, author): (&Thread, _)| thread.obligations.owes(author, wake.target);
+        let owes = |(thread, author): (&Thread, _)| thread.ledger.owes(author, wake.target);
         wake.report
             && (wake.sub_issue.is_some()
                 || task.is_some_and(|task| task.delegators.contains(&wake.target))
@@ -219,7 +220,7 @@ impl<'a> Judge<'a> {
     }
 
     fn allow_list(&self, target: &Actor) -> Finding {
-        match self.policy.ruling(&target.name) {
+        match self.policy.ruling(&target.name).filter(|_| !self.context.author.is(target.id)) {
             None => Finding::Pass(Pass::NoPattern),
             Some(ruling) if ruling.allowed => Finding::Pass(Pass::Allowed(ruling)),
             Some(ruling) => Finding::Block(Block::NotAllowed(ruling)),
@@ -229,11 +230,13 @@ impl<'a> Judge<'a> {
     /// Two agents get so many turns in a thread, and a chain so many steps from its human.
     fn loop_guard(&self, target: &Actor) -> Finding {
         let Context { settings, author, now, .. } = self.context;
-        let turn = (self.thread.zip(author.id()))
-            .map_or(1, |(thread, author)| thread.guard.turn(author, target.id, *now));
+        let pair = self.thread.map(|thread| &thread.guard).zip(author.id());
+        let turn = pair.map_or(1, |(guard, author)| guard.turn(author, target.id, *now));
         let depth = self.context.chain().depth;
         let is_past = |count, limit| limit != 0 && count > limit;
-        if is_past(turn, settings.loop_pair_turns) {
+        if pair.is_some_and(|(guard, author)| guard.has_stopped(author, target.id)) {
+            Finding::Hold(Hold::Discarded)
+        } else if is_past(turn, settings.loop_pair_turns) {
             Finding::Hold(Hold::PairTurns { limit: settings.loop_pair_turns })
         } else if is_past(depth, settings.loop_chain_turns) {
             Finding::Hold(Hold::ChainDepth { limit: settings.loop_chain_turns })
@@ -242,22 +245,13 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// Whoever waits for all hears nothing from those that it waits for until all have answered.
-    /// A question still reaches a human, since the wait could not end without its answer. Nor is a
-    /// request held whose author is waiting too: two waits could each hold what would end the other.
-    fn wait_for_all(&self, wake: &Candidate, target: &Actor) -> Finding {
-        let mut waits = self.thread.into_iter().flat_map(|thread| &thread.waits);
-        let is_waiting_too = waits.clone().any(|wait| self.context.author.is(wait.waiter));
-        waits
-            .find(|wait| {
-                wait.waiter == wake.target
-                    && (wake.report || (target.is_agent() && !is_waiting_too))
-                    && (wake.sub_issue.is_some_and(|id| wait.sub_issues.contains(&id))
-                        || wait.pending.iter().any(|&agent| self.context.author.is(agent)))
-            })
-            .map_or(Finding::Pass(Pass::NotAwaited), |wait| {
-                Finding::Hold(Hold::WaitingForAll { wait: wait.seq })
-            })
+    /// Whoever waits for all gets no report on those requests until all of them are resolved.
+    fn wait_for_all(&self, wake: &Candidate) -> Finding {
+        let ledger = self.thread.filter(|_| wake.report).map(|thread| &thread.ledger);
+        let wait = ledger.and_then(|it| it.wait_holding(wake.target, wake.source(self.context)));
+        wait.map_or(Finding::Pass(Pass::NotAwaited), |wait| {
+            Finding::Hold(Hold::WaitingForAll { wait })
+        })
     }
 
     fn pause(&self, target: &Actor) -> Finding {

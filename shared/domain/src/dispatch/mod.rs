@@ -3,9 +3,11 @@
 //! [`Judge`] decides one wake. [`Plan`] is the only way to add to a thread, and asks the judge
 //! about every recipient; previews, `why` and `scope=reachable` ask the same judge.
 
+mod above;
 mod assignment;
 mod closing;
 mod consequences;
+mod draft;
 mod edits;
 mod ending;
 mod failure;
@@ -13,17 +15,20 @@ mod guard;
 mod holds;
 mod judge;
 mod plan;
+mod post;
 mod questions;
 mod routing;
 #[cfg(test)]
 mod tests;
 
 pub use assignment::{AssignmentBlocked, inherited_gate};
+pub use draft::Draft;
 pub use ending::{Ending, LastWords};
 pub use guard::LoopGuard;
 pub(crate) use guard::QUIET;
+pub use holds::LoopWake;
 pub use judge::{Finding, Judge, Pass, Rule};
-pub use plan::{Draft, Plan};
+pub use plan::Plan;
 pub use routing::Candidate;
 
 use crate::task::RunningTask;
@@ -76,12 +81,15 @@ pub struct Context<'a> {
     pub task: Option<&'a Task>,
     /// The task that the author is acting in, on this thread or another.
     pub running: Option<RunningTask>,
-    /// The gates of the other issues that the author is acting for. They follow it here.
+    /// The gates that bind the author besides the thread's own: those of the other issues that it
+    /// is acting for, and those that have come with its requests.
     pub followed_gates: &'a [Gate],
     /// The wake that the author is acting on.
     pub acting_on: Option<Chain>,
     /// The gate's squads could not be read, and the workspace lets wakes through then.
     pub roster_unreadable: bool,
+    /// The issue comes after the thread whose run opened it, which therefore cannot wait for it.
+    pub is_after_origin: bool,
 }
 
 impl Context<'_> {
@@ -98,7 +106,11 @@ impl Context<'_> {
 
     /// What a notice calls the author.
     fn author_link(&self) -> String {
-        self.link(self.author.id().unwrap_or(ActorId::SQUADPOST))
+        self.link(self.author_id())
+    }
+
+    fn author_id(&self) -> ActorId {
+        self.author.id().unwrap_or(ActorId::SQUADPOST)
     }
 
     fn is_active_human(&self, id: ActorId) -> bool {
@@ -109,6 +121,10 @@ impl Context<'_> {
     fn link(&self, id: ActorId) -> String {
         let link = |actor: &Actor| crate::mention::link(id.into(), actor.kind.into(), &actor.name);
         self.directory.actor(id).map_or_else(|| "Squadpost".to_owned(), link)
+    }
+
+    fn name(&self, id: ActorId) -> String {
+        self.directory.actor(id).map_or_else(|| id.to_string(), |actor| actor.name.to_string())
     }
 
     fn links(&self, ids: impl IntoIterator<Item = ActorId>) -> String {

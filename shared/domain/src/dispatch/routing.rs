@@ -1,6 +1,7 @@
 //! Who a comment is for.
 
 use super::{Context, Draft};
+use crate::ledger::Source;
 use crate::{ActorId, CommentKind, Party, PartyId, Squad, SquadId, Subject, Thread, ThreadId, Via};
 
 /// A wake that has yet to be judged.
@@ -10,7 +11,7 @@ pub struct Candidate {
     pub(super) via: Via,
     pub(super) leads: Option<SquadId>,
     pub(super) report: bool,
-    /// The sub-issue from which a report is passed up.
+    /// The issue from which a report is passed up.
     pub(super) sub_issue: Option<ThreadId>,
 }
 
@@ -54,13 +55,19 @@ impl Candidate {
         Self { target, via, leads, report: false, sub_issue: None }
     }
 
+    /// Whom it is from, if it is a report.
+    pub(super) fn source(&self, context: &Context<'_>) -> Source {
+        let author = context.author.id().filter(|_| self.via != Via::System).map(Source::Actor);
+        self.sub_issue.map(Source::Issue).or(author).unwrap_or(Source::Squadpost)
+    }
+
     pub(super) fn report(context: &Context<'_>, thread: &Thread, party: PartyId, via: Via) -> Self {
         Self { report: true, ..Self::to(context, Some(thread), party, via) }
     }
 }
 
 pub(super) fn route(context: &Context<'_>, thread: &Thread, draft: &Draft) -> Vec<Candidate> {
-    let author = context.author.id().unwrap_or(ActorId::SQUADPOST);
+    let author = context.author_id();
     let to = |id: ActorId, via| Candidate::to(context, Some(thread), id.into(), via);
     match &thread.subject {
         Subject::Issue(_) if draft.kind == CommentKind::Note => Vec::new(),

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use self::Event::*;
+use crate::Seqs;
 use crate::TaskState::{Cancelled, Done, Failed, Queued, Running};
 use crate::readiness::{Obstacle, Park, Readiness};
 use crate::task::RunningTask;
@@ -49,8 +50,8 @@ fn after(events: &[Event]) -> (Task, Timestamp) {
 #[track_caller]
 fn check_life(events: &[Event], state: TaskState, attempt: u32, reason: Option<TaskReason>) {
     let (task, _) = after(events);
-    assert_eq!((task.state, task.attempt, task.reason), (state, attempt, reason));
-    assert_eq!(task.ended_at.is_none(), task.is_open());
+    assert_eq!((task.state(), task.attempt, task.reason()), (state, attempt, reason));
+    assert_eq!(task.ended_at().is_none(), task.is_open());
 }
 
 /// `change` adds to a situation in which nothing stands in the way.
@@ -116,7 +117,7 @@ fn failures_and_lost_leases_use_up_three_attempts() {
 fn a_hand_back_is_a_run_but_no_attempt() {
     let events = [Claim, HandBack, Claim, HandBack, Claim, HandBack, Claim];
     check_life(&events, Running, 1, None);
-    assert_eq!(after(&events).0.run.unwrap().number, 4);
+    assert_eq!(after(&events).0.run().unwrap().number, 4);
 }
 
 #[test]
@@ -139,7 +140,7 @@ fn a_retry_starts_the_attempts_again_and_keeps_the_last_cause() {
     check_life(&[Claim, Cancel, Retry], Queued, 0, None);
     let (task, _) = after(&[Claim, Fail, Claim, Fail, Claim, Fail, Retry, Claim]);
     assert_eq!(
-        (task.attempt, task.error.as_deref(), task.run.as_ref().unwrap().number),
+        (task.attempt, task.error.as_deref(), task.run().unwrap().number),
         (1, Some("the disk is full"), 4)
     );
 }
@@ -169,10 +170,13 @@ fn wakes_join_a_queued_task_and_never_a_running_one() {
     let queued = on_agents_issue().by("lead").says("@worker").by("guest").says("@worker");
     let task = queued.task_of("worker");
     assert_eq!(
-        (&task.triggers[..], &task.delegators[..]),
+        (&Vec::from_iter(task.triggers.iter())[..], &task.delegators[..]),
         (&[1, 2, 3][..], &["owner", "lead", "guest"].map(id)[..])
     );
-    assert_eq!(queued.run_of("worker").by("lead").says("@worker").task_of("worker").triggers, [4]);
+    assert_eq!(
+        queued.run_of("worker").by("lead").says("@worker").task_of("worker").triggers,
+        Seqs::from_iter([4])
+    );
 }
 
 #[test]
@@ -237,9 +241,8 @@ fn a_task_waits_until_its_blockers_are_finished_or_closed() {
         (blocker().run_of("second").ends_with("done"), false),
         (blocker().closes(), false),
     ] {
-        let (blockers, obstacle) =
-            ([situation.thread().clone()], blocks.then(|| Obstacle::After(vec![2])));
-        check_obstacle(&situation.on(1), &[], |it| it.blockers = &blockers, obstacle);
+        let (blockers, obstacle) = ([situation.thread()], blocks.then(|| Obstacle::After(vec![2])));
+        check_obstacle(&situation.clone().on(1), &[], |it| it.blockers = &blockers, obstacle);
     }
 }
 

@@ -12,15 +12,16 @@ use crate::{
 pub(super) struct HeldWake {
     pub(super) thread: ThreadId,
     pub(super) seq: u64,
+    pub(super) author: Option<ActorId>,
     pub(super) target: ActorId,
-    hold: Hold,
+    pub(super) hold: Hold,
 }
 
 impl Situation {
     pub(super) fn carry_out(&mut self, plan: &Plan) {
         self.wakes.clear();
         plan.task.iter().for_each(|task| self.store(task));
-        for part in plan.with_ancestors() {
+        for part in plan.parts() {
             self.threads.insert(part.thread.id, part.thread.clone());
             let mut wakes: Vec<_> = part.comments.iter().flat_map(|it| self.accept(it)).collect();
             for (_, command) in &part.commands {
@@ -47,6 +48,7 @@ impl Situation {
                 self.held.push(HeldWake {
                     thread: comment.thread,
                     seq: comment.seq(),
+                    author: comment.author,
                     target,
                     hold,
                 });
@@ -72,9 +74,11 @@ impl Situation {
                     wakes.push(released(&name(wake.target)));
                 }
             }
-            OutboxCommand::Discard { .. } | OutboxCommand::Redact { .. } => {
-                panic!("no step gives {command:?}")
+            OutboxCommand::Discard { wakes, .. } => {
+                self.held
+                    .retain(|it| it.thread != thread.id || !wakes.contains(&(it.seq, it.target)));
             }
+            OutboxCommand::Redact { .. } => panic!("no step gives {command:?}"),
             OutboxCommand::Withdraw => {
                 let open =
                     self.tasks.iter_mut().filter(|it| it.thread == thread.id && it.is_open());
@@ -86,8 +90,7 @@ impl Situation {
     }
 
     fn deliver(&mut self, thread: &Thread, seq: u64, target: ActorId) {
-        let comment =
-            self.comments.iter().find(|it| (it.thread, it.seq()) == (thread.id, seq)).unwrap();
+        let comment = &self.comment_at(thread.id, seq).clone();
         let decision = comment.decision_on(target).unwrap();
         let is_withdrawn =
             thread.issue().is_some_and(|it| it.has_withdrawn(seq, decision.via == Via::Assignment));
@@ -97,7 +100,7 @@ impl Situation {
         let trigger =
             Trigger { comment, decision, chain: comment.chain, sent_at: comment.created_at };
         let place = (target, thread.id, TaskState::Queued);
-        match self.tasks.iter_mut().find(|it| (it.agent, it.thread, it.state) == place) {
+        match self.tasks.iter_mut().find(|it| (it.agent, it.thread, it.state()) == place) {
             Some(queued) => queued.join(trigger),
             None => {
                 let id = id(&self.tasks.len().to_string());

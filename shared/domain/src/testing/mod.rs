@@ -1,16 +1,17 @@
 //! What the tests of the rules stand on: a small workspace, and a way to act in it.
 
 mod delivery;
+mod explore;
 mod steps;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use uuid::Uuid;
 
 pub(crate) use self::steps::lease;
 use crate::dispatch::{Author, Context, Plan};
 use crate::{
-    Actor, ActorId, ActorKind, AllowList, Comment, Directory, Member, Name, Party, Progress,
+    Actor, ActorId, ActorKind, AllowList, Comment, Directory, Gate, Member, Name, Party, Progress,
     Reason, Settings, Squad, Subject, Task, TaskState, Thread, ThreadId, Timestamp,
 };
 
@@ -203,11 +204,17 @@ impl Situation {
         self.tasks.iter().rfind(|it| (it.agent, it.thread) == (id(agent), self.here)).unwrap()
     }
 
+    /// The issue and the agent of the oldest task that is queued.
+    pub(crate) fn next_task(&self) -> Option<(u64, String)> {
+        let task = self.tasks.iter().find(|task| task.awaits_claim())?;
+        Some((self.threads[&task.thread].number()?, name(task.agent)))
+    }
+
     /// The author's task in the thread that is in `state`.
     fn own_task(&self, state: TaskState) -> Option<&Task> {
-        self.tasks
-            .iter()
-            .find(|it| Some(it.agent) == self.author && it.thread == self.here && it.state == state)
+        self.tasks.iter().find(|it| {
+            Some(it.agent) == self.author && it.thread == self.here && it.state() == state
+        })
     }
 
     fn enter(mut self, subject: Subject) -> Self {
@@ -221,6 +228,12 @@ impl Situation {
         self.step_in(task.as_ref(), decide)
     }
 
+    fn followed_gates(&self, working_in: Option<ThreadId>) -> Vec<Gate> {
+        let Some((author, thread)) = self.author.zip(working_in) else { return Vec::new() };
+        let own = self.threads[&thread].gate().filter(|_| thread != self.here);
+        self.threads[&thread].ledger.gates_on(author).chain(own).cloned().collect()
+    }
+
     /// Makes a plan as the author acting in `task`, and carries it out.
     fn step_in(
         mut self,
@@ -228,9 +241,12 @@ impl Situation {
         decide: impl FnOnce(&mut Plan, &Context<'_>),
     ) -> Self {
         let is_running =
-            |it: &&Task| Some(it.agent) == self.author && it.state == TaskState::Running;
-        let running = task.or_else(|| self.tasks.iter().find(is_running)).map(Task::as_running);
+            |it: &&Task| Some(it.agent) == self.author && it.state() == TaskState::Running;
+        let elsewhere = self.tasks.iter().filter(is_running);
+        let elsewhere = elsewhere.max_by_key(|it| Some(it.thread) == self.thread().above());
+        let running = task.or(elsewhere).map(Task::as_running);
         let author = self.author.and_then(|id| self.directory.actor(id));
+        let followed_gates = self.followed_gates(running.map(|it| it.thread));
         let context = Context {
             now: Timestamp::default(),
             random: [0; 16],
@@ -242,11 +258,13 @@ impl Situation {
             running,
             acting_on: running.map(|it| it.chain),
             roster_unreadable: self.roster_unreadable,
-            followed_gates: &[],
+            followed_gates: &followed_gates,
+            is_after_origin: false,
         };
-        let ancestors = self.thread().issue().into_iter().flat_map(|issue| &issue.ancestors);
-        let ancestors: Vec<_> = ancestors.map(|id| self.threads[id].clone()).collect();
-        let mut plan = Plan::new(self.thread(), &ancestors);
+        let above = self.thread().above().map(|id| self.threads[&id].with_ancestors());
+        let others: BTreeSet<_> = above.iter().flatten().chain(self.thread().ancestors()).collect();
+        let others: Vec<_> = others.into_iter().map(|id| self.threads[id].clone()).collect();
+        let mut plan = Plan::new(self.thread(), &others);
         decide(&mut plan, &context);
         plan.conclude(&context);
         self.carry_out(&plan);

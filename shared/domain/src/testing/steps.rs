@@ -1,11 +1,11 @@
 //! What somebody can do in a [`Situation`].
 
-use super::{Situation, blocked, id, name};
-use crate::dispatch::{Draft, Ending, LastWords, inherited_gate};
+use super::{Situation, blocked, id, issue_id, name};
+use crate::dispatch::{Draft, Ending, LastWords, LoopWake, inherited_gate};
 use crate::task::Lease;
 use crate::{
-    ActorId, CommentKind, Issue, IssueStatus, Party, PartyId, Subject, Task, TaskReason, TaskState,
-    Timestamp, limits,
+    ActorId, CommentKind, Issue, IssueStatus, Party, PartyId, Reason, Subject, Task, TaskReason,
+    TaskState, Timestamp, limits,
 };
 
 pub(crate) fn lease() -> Lease {
@@ -38,11 +38,15 @@ impl Situation {
     pub(crate) fn replies(self, to: &str, body: &str) -> Self {
         let comment =
             self.comments.iter().find(|it| it.thread == self.here && it.body == to).unwrap();
-        let (reply_to, answers) = (Some(comment.id), comment.author);
-        self.posts(Draft { reply_to, answers, ..draft(CommentKind::Comment, body) })
+        let reply = self.reply_to(comment.seq(), body);
+        self.posts(reply)
     }
 
-    fn posts(self, draft: Draft) -> Self {
+    pub(super) fn reply_to(&self, seq: u64, body: &str) -> Draft {
+        draft(CommentKind::Comment, body).in_reply_to(Some(self.comment_at(self.here, seq)))
+    }
+
+    pub(super) fn posts(self, draft: Draft) -> Self {
         self.step(|plan, context| plan.comment(context, draft))
     }
 
@@ -64,20 +68,21 @@ impl Situation {
 
     fn open(self, assignee: &str, is_sub_issue: bool, wait_for_all: bool) -> Self {
         let parent = is_sub_issue.then(|| self.thread());
-        let line = parent.map(|it| [&[it.id][..], &it.issue().unwrap().ancestors].concat());
         let creator = self.author.unwrap_or(ActorId::SQUADPOST);
-        let issue = Issue {
+        let runs = self.tasks.iter().filter(|it| it.agent == creator && it.open_run().is_some());
+        let working_on =
+            runs.map(|task| &self.threads[&task.thread]).max_by_key(|it| it.id == self.here);
+        let mut issue = Issue {
             number: self.threads.len() as u64 + 1,
-            parent: parent.map(|parent| parent.id),
-            ancestors: line.unwrap_or_default(),
-            gate: inherited_gate(parent, std::iter::empty()),
+            gate: inherited_gate(parent, working_on.into_iter()),
             ..Issue::new(String::new(), creator, Timestamp::default())
         };
+        issue.place(parent, working_on);
         let assignee = self.party(assignee);
         self.enter(Subject::Issue(issue.into())).step(|plan, context| {
             plan.open(context, draft(CommentKind::Opened, ""), Some(&assignee)).unwrap();
             if wait_for_all {
-                plan.wait_on_parent(context);
+                plan.wait_above(context);
             }
         })
     }
@@ -103,12 +108,45 @@ impl Situation {
     }
 
     pub(crate) fn releases(self, discard: bool) -> Self {
-        let here = self.held.iter().filter(|wake| wake.thread == self.here);
-        let held: Vec<_> = here.map(|wake| (wake.seq, wake.target)).collect();
+        let here = self
+            .held
+            .iter()
+            .filter(|it| it.thread == self.here && it.hold.reason() == Reason::LoopGuard);
+        let held = Vec::from_iter(here.map(|it| LoopWake {
+            seq: it.seq,
+            author: it.author,
+            target: it.target,
+        }));
         let seen = self.thread().seq;
-        self.step(|plan, context| {
-            plan.release(context.author.human().unwrap(), discard, &held, seen)
-        })
+        self.step(|plan, context| plan.release(context, discard, &held, seen))
+    }
+
+    /// Says `body` while `agent` is paused, which it is no longer afterwards.
+    pub(crate) fn says_to_paused(self, agent: &str, body: &str) -> Self {
+        let said = self.with_actor(agent, |it| it.paused = true).says(body);
+        said.with_actor(agent, |it| it.paused = false)
+    }
+
+    pub(crate) fn resumes(self) -> Self {
+        self.step(|plan, _| plan.resume())
+    }
+
+    /// Drops what a pause holds in the thread.
+    pub(crate) fn discards(self) -> Self {
+        let here = self
+            .held
+            .iter()
+            .filter(|it| it.thread == self.here && it.hold.reason() == Reason::Paused);
+        let wakes = Vec::from_iter(here.map(|wake| (wake.seq, wake.target)));
+        self.step(|plan, context| plan.discard(context, &wakes))
+    }
+
+    /// Puts the issue after that with `number`.
+    pub(crate) fn comes_after(mut self, number: u64) -> Self {
+        let blocker = self.threads.get_mut(&issue_id(number)).unwrap();
+        blocker.issue_mut().unwrap().dependents.push(self.here);
+        let blockers = [blocker.clone()];
+        self.step(|plan, context| plan.reorder(context, &blockers))
     }
 
     /// The agent claims its queued task in the thread, and takes the next steps.
@@ -151,13 +189,23 @@ impl Situation {
     }
 
     pub(crate) fn retries(self, agent: &str) -> Self {
-        let task = self.task_of(agent).clone();
-        self.step(|plan, context| plan.retry(context, task))
+        let own = || self.tasks.iter().filter(|it| (it.agent, it.thread) == (id(agent), self.here));
+        let task =
+            own().rfind(|it| !it.is_open() && it.state() != TaskState::Done).unwrap().clone();
+        let queued = own().find(|it| it.state() == TaskState::Queued).cloned();
+        self.step(|plan, context| plan.retry(context, task, queued))
     }
 
     pub(crate) fn archives(self, agent: &str) -> Self {
-        let archived = self.with_actor(agent, |agent| agent.archived = true).by_squadpost();
-        archived.step(|plan, context| plan.abandon(context, id(agent)))
+        let (here, mut this) = (self.here, self.with_actor(agent, |agent| agent.archived = true));
+        for task in this.tasks.iter_mut().filter(|it| it.agent == id(agent) && it.is_open()) {
+            task.cancel(TaskReason::Stale, Timestamp::default());
+        }
+        this.held.retain(|wake| wake.target != id(agent));
+        let others = Vec::from_iter(this.threads.keys().copied().filter(|&it| it != here));
+        others.into_iter().chain([here]).fold(this.by_squadpost(), |this, here| {
+            Self { here, ..this }.step(|plan, context| plan.abandon(context, id(agent)))
+        })
     }
 
     fn complete(self, words: LastWords) -> Self {

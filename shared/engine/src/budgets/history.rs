@@ -24,12 +24,12 @@ pub(super) async fn add(
     let stored = unit.get_all::<SpendRow>(lists.iter().map(|&list| (list, key)).collect()).await?;
     let spend = change(stored.first().map(|row| row.spend).unwrap_or_default());
     for list in lists {
-        unit.put(&SpendRow { list, key, counts_towards: thread.with_ancestors(), spend });
+        unit.put(&SpendRow { list, key, counts_towards: thread.payers(), spend });
     }
     Ok(())
 }
 
-/// With those of its sub-issues.
+/// With those of its sub-issues, and of the issues that its runs have opened.
 #[boxed]
 pub async fn rows_of_issue(unit: &Unit, issue: &Thread, since: Day) -> Result<Vec<SpendRow>> {
     let topmost = issue.with_ancestors().pop().unwrap_or(issue.id);

@@ -48,12 +48,12 @@ pub async fn stage_end_of_hold(unit: &Unit, thread: &Thread) -> Result<()> {
     .await?;
     let plan = loaded.plan(thread, end_hold).await?;
     stage_plan(unit, &plan);
-    plan.with_ancestors().for_each(|part| stage_commands(unit, part));
+    plan.parts().for_each(|part| stage_commands(unit, part));
     Ok(())
 }
 
 fn end_hold(plan: &mut Plan, _: &Context<'_>) {
-    plan.thread.obligations.over_budget = false;
+    plan.thread.alerts.over_budget = false;
 }
 
 impl Engine {
@@ -103,7 +103,7 @@ impl Engine {
         };
         let tell = |plan: &mut Plan, context: &Context<'_>| {
             plan.notify(context, news.clone(), &responsible(plan, context, account.scope));
-            plan.thread.obligations.over_budget |= holding.is_some();
+            plan.thread.alerts.over_budget |= holding.is_some();
         };
         let plan = loaded.plan(&thread, tell).await?;
         if holding.is_some() {

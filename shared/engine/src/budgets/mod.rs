@@ -8,7 +8,7 @@ mod holds;
 
 use squadpost_domain::budget::{Account, Amount, Budget, Day, Scope, SetBudget, Spend};
 use squadpost_domain::{Settings, Task, Thread};
-use squadpost_store::records::SpendList;
+use squadpost_store::records::{SpendKey, SpendList, SpendRow};
 use squadpost_store::{Address, Record, Signal, Unit, boxed};
 
 pub use self::history::{rows_of_agent, rows_of_issue, rows_of_workspace};
@@ -18,7 +18,16 @@ use crate::{Result, tasks, workspace};
 /// What finding the accounts of a task in `thread` reads first.
 pub(crate) fn prefetch_keys(task: &Task, thread: &Thread) -> impl Iterator<Item = Address> {
     let chain = task.chain.id.map(|id| Account::at(Scope::Chain(id)));
-    thread.with_ancestors().into_iter().map(Thread::at).chain(chain)
+    thread.payers().into_iter().map(Thread::at).chain(chain)
+}
+
+/// What charging a run of `task` reads, if its issue has no parent.
+pub(crate) fn charge_keys(unit: &Unit, task: &Task) -> impl Iterator<Item = Address> + use<> {
+    let (day, squad) = (Day::of(unit.now()), task.leads.or(task.squad));
+    let key = SpendKey { day, agent: task.agent, thread: task.thread, squad };
+    let rows = [SpendList::Under(task.thread), SpendList::of_agent(task.agent)]
+        .map(|list| SpendRow::at((list, key)));
+    rows.into_iter().chain(task.chain.id.map(|id| Account::at(Scope::Chain(id))))
 }
 
 /// The accounts of the budgets that cover a task.
@@ -28,7 +37,7 @@ pub(crate) async fn accounts(unit: &Unit, task: &Task) -> Result<Vec<Account>> {
     unit.load(prefetch_keys(task, &thread).collect()).await?;
     let today = Day::of(unit.now());
     let mut scopes = Vec::from_iter(task.chain.id.map(Scope::Chain));
-    scopes.extend(thread.with_ancestors().into_iter().map(Scope::Issue));
+    scopes.extend(thread.payers().into_iter().map(Scope::Issue));
     scopes.extend([Scope::Agent(task.agent, today), Scope::Workspace(today)]);
     scopes.extend(task.working_for(&thread).map(|squad| Scope::Squad(squad, today)));
 
@@ -136,8 +145,9 @@ pub async fn charge(unit: &Unit, task: &Task, charged: Spend, total: Spend) -> R
         return Ok(());
     }
     let thread: Thread = unit.require(task.thread).await?;
-    let topmost = thread.with_ancestors().pop().filter(|_| thread.issue().is_some());
-    let lists = topmost.map(SpendList::Under).into_iter().chain([SpendList::of_agent(task.agent)]);
+    let payers = unit.get_all::<Thread>(thread.payers()).await?;
+    let topmost = payers.iter().filter(|it| it.issue().is_some_and(|issue| issue.parent.is_none()));
+    let lists = topmost.map(|it| SpendList::Under(it.id)).chain([SpendList::of_agent(task.agent)]);
     history::add(unit, lists.collect(), task, &thread, |spend| spend.plus(total).minus(charged))
         .await
 }

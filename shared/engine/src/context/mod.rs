@@ -3,6 +3,7 @@
 mod plan;
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use futures_util::future::join;
 use squadpost_domain::dispatch::{Author, Context};
@@ -46,12 +47,16 @@ pub struct LoadedContext<'a> {
     now: Timestamp,
     random: [u8; 16],
     directory: Directory,
-    ancestors: Vec<Thread>,
+    /// The threads above, which a plan may change too.
+    others: Vec<Thread>,
     followed_gates: Vec<Gate>,
+    /// How many of those have come with the thread's own requests. They are the first.
+    carried_gates: usize,
     task: Option<Task>,
     running: Option<RunningTask>,
     acting_on: Option<Chain>,
     roster_unreadable: bool,
+    is_after_origin: bool,
 }
 
 impl<'a> LoadedContext<'a> {
@@ -70,7 +75,9 @@ impl<'a> LoadedContext<'a> {
         let (unit, author) = (identity.unit, identity.actor_id());
         unit.load(Self::prefetch_keys(author).into()).await?;
         let now = unit.now();
-        let above = thread.and_then(Thread::issue).map_or(&[][..], |issue| &issue.ancestors);
+        let ancestors = thread.map(Thread::ancestors).unwrap_or_default();
+        let aside = thread.and_then(Thread::above).filter(|id| !ancestors.contains(id));
+        let above = [aside.as_slice(), ancestors].concat();
         let all_running = RunningTasks::of(unit, author).await?;
         let here = thread.and_then(|thread| all_running.on(thread.id));
         // With the agent's own token and no task here, it may be acting for any of its tasks.
@@ -89,12 +96,14 @@ impl<'a> LoadedContext<'a> {
             now,
             random: unit.store().random(),
             directory: unit.directory()?,
-            ancestors: Vec::new(),
+            others: Vec::new(),
             followed_gates: Vec::new(),
+            carried_gates: 0,
             task: None,
             running: running.copied(),
             acting_on: running.map(|entry| entry.chain).or(latest),
             roster_unreadable: false,
+            is_after_origin: false,
         };
 
         // The thread's squads are read in a call of their own, because only that one may fail.
@@ -114,8 +123,10 @@ impl<'a> LoadedContext<'a> {
             loaded.task =
                 unit.get::<Task>(entry.task).await?.filter(|task| task.live_run(now).is_some());
         }
-        loaded.ancestors = unit.get_all::<Thread>(Vec::<ThreadId>::from(above)).await?;
-        loaded.follow_gates(elsewhere).await?;
+        let nearest = unit.get_all::<Thread>(above).await?;
+        let others: BTreeSet<_> = nearest.iter().flat_map(Thread::with_ancestors).collect();
+        loaded.others = unit.get_all(Vec::from_iter(others)).await?;
+        loaded.follow_gates(thread, elsewhere).await?;
         unit.add_to(&mut loaded.directory)?;
         loaded.add(parties).await?;
         Ok(loaded)
@@ -140,11 +151,22 @@ impl<'a> LoadedContext<'a> {
         &self.directory
     }
 
-    /// Loads the gates of the other threads that the author is acting for.
-    async fn follow_gates(&mut self, threads: Vec<ThreadId>) -> Result<()> {
-        let unit = self.identity.unit;
-        let threads = unit.get_all::<Thread>(threads).await?;
-        self.followed_gates = threads.iter().filter_map(Thread::gate).cloned().collect();
+    /// Loads the gates that have come `here` with the author's requests, and all that bind it in
+    /// the other threads that it is acting for.
+    async fn follow_gates(
+        &mut self,
+        here: Option<&Thread>,
+        elsewhere: Vec<ThreadId>,
+    ) -> Result<()> {
+        let (unit, author) = (self.identity.unit, self.identity.actor_id());
+        for gate in here.iter().flat_map(|thread| thread.ledger.gates_on(author)) {
+            gate.clone().merge_into(&mut self.followed_gates);
+        }
+        self.carried_gates = self.followed_gates.len();
+        for thread in unit.get_all::<Thread>(elsewhere).await? {
+            let gates = thread.ledger.gates_on(author).chain(thread.gate());
+            self.followed_gates.extend(gates.cloned());
+        }
         let squads = self.followed_gates.iter().flat_map(Gate::squads).map(PartyId::from);
         match unit.load_parties(squads.collect()).await {
             Ok(()) => Ok(()),
@@ -180,11 +202,9 @@ impl<'a> LoadedContext<'a> {
     #[boxed]
     pub async fn add_everybody_involved(&mut self, thread: &Thread) -> Result<()> {
         let in_thread = |thread: &Thread| -> Vec<_> {
-            let waiters = thread.waits.iter().map(|wait| wait.waiter);
-            thread.obligations.actors().chain(waiters).chain(thread.last_human).collect()
+            thread.ledger.actors().chain(thread.last_human).collect()
         };
-        let mut actors: Vec<_> =
-            self.ancestors.iter().chain([thread]).flat_map(in_thread).collect();
+        let mut actors: Vec<_> = self.others.iter().chain([thread]).flat_map(in_thread).collect();
         actors.extend(self.delegators().chain(self.acting_on.and_then(|chain| chain.origin)));
         actors.extend(&self.identity.workspace.admins);
         self.add(actors.into_iter().map(PartyId::from).collect()).await
@@ -198,7 +218,7 @@ impl<'a> LoadedContext<'a> {
     pub(crate) fn act_in(&mut self, task: Task) {
         let other = self.running.filter(|it| it.thread == task.thread && it.task != task.id);
         self.running = other.or(Some(task.as_running()));
-        self.followed_gates.clear();
+        self.followed_gates.truncate(self.carried_gates);
         self.acting_on = Some(task.chain);
         self.task = Some(task);
     }
@@ -216,6 +236,7 @@ impl<'a> LoadedContext<'a> {
             followed_gates: &self.followed_gates,
             acting_on: self.acting_on,
             roster_unreadable: self.roster_unreadable,
+            is_after_origin: self.is_after_origin,
         }
     }
 

@@ -43,7 +43,7 @@ impl Engine {
         if targets.len() > MOST_WAKES
             || unit.room() < (targets.len() + 1) * MOST_ITEMS_PER_WAKE
             || plan.thread.has_held
-            || plan.parent.as_ref().is_some_and(|it| !it.comments.is_empty())
+            || plan.parts().skip(1).any(|it| !it.comments.is_empty())
             || !self.queue.delivers_in_process()
         {
             return Ok(None);

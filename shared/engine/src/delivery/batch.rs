@@ -171,28 +171,28 @@ impl<'a> Batch<'a> {
         };
         // Its holder may yet go on, and would never see what joined it.
         if let Some(mut napping) = queued.take_if(|task| task.is_napping()) {
-            napping.state = TaskState::Running;
+            napping.set_aside();
             tasks::stage_task(unit, &mut napping, None).await?;
         }
-        let mut task = if let Some(mut task) = queued.filter(|task| task.state == TaskState::Queued)
-        {
-            task.join(trigger);
-            task
-        } else {
-            let task = Task::new(
-                TaskId::new(self.thread.id, seq, unit.store().random()),
-                trigger,
-                self.now,
-            );
-            unit.put(&Queued::new(&task));
-            task
-        };
+        let mut task =
+            if let Some(mut task) = queued.filter(|task| task.state() == TaskState::Queued) {
+                task.join(trigger);
+                task
+            } else {
+                let task = Task::new(
+                    TaskId::new(self.thread.id, seq, unit.store().random()),
+                    trigger,
+                    self.now,
+                );
+                unit.put(&Queued::new(&task));
+                task
+            };
         task.inbox_seq = inbox_seq;
         if recipient.archived {
-            task.review_at = Some(self.now);
+            task.review_at(self.now);
         }
         if terms.released {
-            task.not_before = terms.more_follow.then(|| self.now + GATHERING);
+            task.hold_until(terms.more_follow.then(|| self.now + GATHERING));
         }
         unit.put(&task);
         Ok(Some(task.id))

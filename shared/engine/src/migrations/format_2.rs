@@ -1,10 +1,10 @@
 //! From format 1 to format 2.
 
 use squadpost_domain::inbox::{Message, Watermark};
-use squadpost_domain::obligations::{Failure, Obligations, OpenWake};
+use squadpost_domain::ledger::{Ask, Event, Failure, Ledger, Report, Role, RunEnd, Source};
 use squadpost_domain::{
-    ActorId, Comment, Issue, OutboxCommand, PartyKind, Reason, Task, TaskState, Thread, ThreadId,
-    Via, WorkspaceId, limits,
+    ActorId, Comment, CommentKind, Decision, Issue, OutboxCommand, PartyKind, Reason, Seqs, Task,
+    TaskState, Thread, ThreadId, Via, WorkspaceId, limits,
 };
 use squadpost_store::records::{
     HeldWakes, NameEntry, OutboxRow, Queued, TASK_SHARDS, ThreadList, Workspace, messages,
@@ -32,12 +32,9 @@ pub(super) async fn number_issues(engine: &Engine, workspace: WorkspaceId) -> Re
             if before.has_held {
                 return Ok(());
             }
-            let obligations = obligations(&unit, &before, &[]).await?;
-            stage_head(
-                &unit,
-                Some(&before),
-                &Thread { obligations, has_held: true, ..before.clone() },
-            );
+            let mut thread = Thread { has_held: true, ..before.clone() };
+            note_open_work(&unit, &mut thread, &[]).await?;
+            stage_head(&unit, Some(&before), &thread);
             engine.commit(&unit).await
         };
         engine.retry(attempt).await?;
@@ -59,7 +56,7 @@ async fn number_topmost(engine: &Engine, workspace: WorkspaceId, id: ThreadId) -
 
     let tasks = unit.list_up_to(tasks_on(thread.id), usize::MAX).await?;
     // Written again, so that the sweeper learns of those that nobody claims.
-    for task in tasks.iter().filter(|task| task.state == TaskState::Queued) {
+    for task in tasks.iter().filter(|task| task.state() == TaskState::Queued) {
         let rewrite = || async {
             let unit = unit.afresh();
             unit.put(&unit.require::<Task>(task.id).await?);
@@ -67,7 +64,7 @@ async fn number_topmost(engine: &Engine, workspace: WorkspaceId, id: ThreadId) -
         };
         engine.retry(rewrite).await?;
     }
-    thread.obligations = obligations(&unit, &thread, &tasks).await?;
+    note_open_work(&unit, &mut thread, &tasks).await?;
     thread.has_held = !unit.list(HeldWakes::on(thread.id), 1).await?.0.is_empty();
     let number = threads::take_number(&unit, thread.id).await?;
     if let Some(issue) = thread.issue_mut() {
@@ -93,11 +90,11 @@ async fn number_topmost(engine: &Engine, workspace: WorkspaceId, id: ThreadId) -
     Ok(place == 0)
 }
 
-async fn obligations(unit: &Unit, thread: &Thread, tasks: &[Task]) -> Result<Obligations> {
+async fn note_open_work(unit: &Unit, thread: &mut Thread, tasks: &[Task]) -> Result<()> {
     let held = unit.list_up_to(HeldWakes::on(thread.id), usize::MAX).await?;
     let mut wakes: Vec<(u64, ActorId)> = Vec::new();
     for task in tasks.iter().filter(|task| task.is_open()) {
-        wakes.extend(task.triggers.iter().map(|&seq| (seq, task.agent)));
+        wakes.extend(task.triggers.iter().map(|seq| (seq, task.agent)));
     }
     for row in &held {
         wakes.extend(row.wakes.iter().map(|&(target, _)| (row.seq, target)));
@@ -111,32 +108,63 @@ async fn obligations(unit: &Unit, thread: &Thread, tasks: &[Task]) -> Result<Obl
     unit.load_parties(wakes.iter().map(|&(_, target)| target.into()).collect()).await?;
     let directory = unit.directory()?;
 
-    let mut found = Obligations::default();
-    for (seq, agent) in wakes.into_iter().filter(|&(_, target)| directory.is_agent(target)) {
-        let Some(comment) = unit.get::<Comment>((thread.id, seq)).await? else { continue };
-        let Some(decision) = comment.decision_on(agent) else { continue };
-        let is_withdrawn =
-            |issue: &Issue| issue.has_withdrawn(seq, decision.via == Via::Assignment);
-        if thread.takes_tasks() && !thread.issue().is_some_and(is_withdrawn) {
-            found.add(OpenWake::new(&comment, decision));
-        }
-    }
     let humans = match thread.last_human {
         Some(human) => vec![human],
         None => unit.require::<Workspace>(()).await?.admins,
     };
     let is_looping = held.iter().any(|row| row.targets(Reason::LoopGuard).next().is_some());
     if is_looping && !thread.is_closed() {
-        found.told_of_loop.clone_from(&humans);
+        thread.alerts.told_of_loop.clone_from(&humans);
     }
-    match tasks.iter().filter(|task| !task.is_open()).max_by_key(|task| task.ended_at) {
-        Some(last) if last.state == TaskState::Failed && !thread.is_closed() => {
-            let (task, agent, seq) = (last.id, last.agent, thread.seq);
-            found.failures.push(Failure { task, agent, seq, humans });
+    let last = tasks.iter().filter(|task| !task.is_open()).max_by_key(|task| task.ended_at());
+    if last.is_some_and(|last| last.state() == TaskState::Done) {
+        note_answer(&mut thread.ledger);
+    }
+    wakes.sort();
+    for (seq, agent) in wakes.into_iter().filter(|&(_, target)| directory.is_agent(target)) {
+        let Some(comment) = unit.get::<Comment>((thread.id, seq)).await? else { continue };
+        let Some(decision) = comment.decision_on(agent) else { continue };
+        let is_withdrawn =
+            |issue: &Issue| issue.has_withdrawn(seq, decision.via == Via::Assignment);
+        if thread.takes_tasks() && !thread.issue().is_some_and(is_withdrawn) {
+            note_wake(&mut thread.ledger, &comment, decision);
         }
-        last => found.answered = last.is_some_and(|last| last.state == TaskState::Done),
     }
-    Ok(found)
+    if let Some(last) = last.filter(|it| it.state() == TaskState::Failed && !thread.is_closed()) {
+        let (task, agent, seq) = (last.id, last.agent, thread.seq);
+        thread.ledger.apply(Event::FailureTold(Failure { task, agent, seq, humans }));
+    }
+    Ok(())
+}
+
+/// Format 1 did not say who had asked for the work that is done.
+fn note_answer(ledger: &mut Ledger) {
+    let nobody = ActorId::SQUADPOST;
+    ledger.apply(Event::Asked(Ask { is_begun: true, ..Ask::new(0, nobody, nobody, Role::Own) }));
+    ledger.apply(Event::RunEnded {
+        agent: nobody,
+        triggers: &Seqs::default(),
+        how: RunEnd::Answers,
+    });
+    ledger.apply(Event::Concluded);
+}
+
+fn note_wake(ledger: &mut Ledger, comment: &Comment, decision: &Decision) {
+    let (seq, to, asker) =
+        (comment.seq(), decision.target, comment.author.unwrap_or(ActorId::SQUADPOST));
+    let role = match decision.via {
+        Via::Assignment => Role::Assignment,
+        _ if ledger.debtors().any(|agent| agent == asker) => Role::Side,
+        _ => Role::Own,
+    };
+    ledger.apply(if decision.report && role != Role::Assignment {
+        let is_from_a_run = comment.kind == CommentKind::Comment && comment.task.is_some();
+        let (source, is_update) =
+            (Source::Actor(asker), is_from_a_run && decision.via == Via::Reply);
+        Event::Reported(Report { seq, to, source, is_update, is_for_agent: true, held_by: None })
+    } else {
+        Event::Asked(Ask::new(seq, asker, to, role))
+    });
 }
 
 /// Takes the expiry off the mail that humans have not read.

@@ -4,6 +4,7 @@
 //! needed. So it can be cut off, run again, and run by several processes at once.
 
 mod format_2;
+mod format_3;
 mod logs;
 
 use futures_util::future::BoxFuture;
@@ -36,6 +37,10 @@ const MIGRATIONS: &[Migration] = &[
     Migration {
         name: "write-logs-once",
         run: |engine, id| Box::pin(logs::write_logs_once(engine, id)),
+    },
+    Migration {
+        name: "list-stuck-issues",
+        run: |engine, id| Box::pin(format_3::list_stuck_issues(engine, id)),
     },
 ];
 

@@ -2,7 +2,7 @@
 
 use squadpost_domain::dispatch::{Draft, Plan};
 use squadpost_domain::mention::Found;
-use squadpost_domain::{ActorId, Comment, CommentId, CommentKind, IssueRef, PartyId, Thread};
+use squadpost_domain::{Comment, CommentId, CommentKind, IssueRef, PartyId, Thread};
 use squadpost_store::{Address, Record, Unit};
 use squadpost_wire as wire;
 
@@ -31,9 +31,10 @@ pub(super) async fn plan(
     if new.note && new.ask {
         return Err(Error::invalid("ask", "a note reaches nobody; drop one of the two"));
     }
-    let answers = author_of(unit, &thread, new.reply_to).await?;
+    let replied_to = replied_to(unit, &thread, new.reply_to).await?;
+    let answers = replied_to.as_ref().and_then(|comment| comment.author);
     let mentioned = found.parties();
-    let askers = thread.obligations.questions.iter().map(|question| question.asker);
+    let askers = thread.ledger.questions().map(|question| question.asker);
     let parties = askers.chain(answers).map(PartyId::from).chain(mentioned.iter().copied());
     let mut loaded = LoadedContext::of(identity, Some(&thread), parties.collect()).await?;
     if new.ask {
@@ -44,7 +45,7 @@ pub(super) async fn plan(
     let kind = if new.note { CommentKind::Note } else { CommentKind::Comment };
     let draft = Composer::draft(unit, found, loaded.directory(), kind).await?;
     let draft =
-        Draft { reply_to: new.reply_to, answers, wait_for_all: new.wait_for_all, options, ..draft };
+        Draft { wait_for_all: new.wait_for_all, options, ..draft.in_reply_to(replied_to.as_ref()) };
 
     let plan = loaded.plan(&thread, |plan, context| plan.comment(context, draft.clone())).await?;
     if new.ask && plan.comments.first().is_some_and(|question| question.decisions.is_empty()) {
@@ -53,17 +54,20 @@ pub(super) async fn plan(
     Ok(plan)
 }
 
-async fn author_of(
+pub(super) async fn replied_to(
     unit: &Unit,
-    issue: &Thread,
+    thread: &Thread,
     reply_to: Option<CommentId>,
-) -> Result<Option<ActorId>> {
+) -> Result<Option<Comment>> {
     let Some(id) = reply_to else { return Ok(None) };
-    match unit.get::<Comment>((issue.id, id.seq())).await? {
-        Some(comment) if comment.id == id => Ok(comment.author),
-        _ => Err(Refusal::Invalid.error(
-            "unknown_ref",
-            format!("`reply_to`: this issue has no comment {id}. Copy an id from its thread."),
-        )),
-    }
+    let place = if thread.issue().is_some() { "issue" } else { "conversation" };
+    find(unit, thread, id).await?.map(Some).ok_or_else(|| {
+        let detail =
+            format!("`reply_to`: this {place} has no comment {id}. Copy an id from its thread.");
+        Refusal::Invalid.error("unknown_ref", detail)
+    })
+}
+
+pub(super) async fn find(unit: &Unit, thread: &Thread, id: CommentId) -> Result<Option<Comment>> {
+    Ok(unit.get::<Comment>((thread.id, id.seq())).await?.filter(|comment| comment.id == id))
 }

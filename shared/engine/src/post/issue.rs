@@ -27,26 +27,24 @@ pub(super) async fn plan(
     let assignee = assignee(unit, new.assignee.as_deref()).await?;
     let parent = match new.parent {
         Some(named) => Some(threads::issue_in(unit, "parent", named).await?),
-        None if new.wait_for_all => {
-            return Err(Error::invalid(
-                "wait_for_all",
-                "it wakes you on the parent; give `parent` too",
-            ));
-        }
         None => None,
     };
     let id = ThreadId::for_issue(unit.now(), &unit.store().random());
+    let working_on = working_on(identity).await?;
     let mut issue = Issue {
         number: threads::take_number(unit, id).await?,
-        parent: parent.as_ref().map(|parent| parent.id),
-        ancestors: parent
-            .iter()
-            .filter_map(|it| Some(it.issue()?.ancestors_below(it.id)))
-            .flatten()
-            .collect(),
-        gate: inherited_gate(parent.as_ref(), working_on(identity).await?.iter()),
+        gate: inherited_gate(parent.as_ref(), working_on.iter()),
         ..Issue::new(title(&new.title)?, identity.actor_id(), unit.now())
     };
+    // With the agent's own token and several tasks, it is not known which of them opens the issue.
+    let is_known = identity.bound_task.is_some() || working_on.len() == 1;
+    issue.place(parent.as_ref(), working_on.first().filter(|_| is_known));
+    if new.wait_for_all && issue.parent.or(issue.origin).is_none() {
+        return Err(Error::invalid(
+            "wait_for_all",
+            "it wakes you on the parent; give `parent` too",
+        ));
+    }
     if new.budget.is_some() && identity.author.agent().is_some() {
         return Err(Error::forbidden(
             "Only a human may set a budget. Leave it out: that of the parent covers a sub-issue.",
@@ -62,13 +60,17 @@ pub(super) async fn plan(
     let open = |plan: &mut Plan, context: &Context<'_>| {
         plan.open(context, body.clone(), assignee.as_ref())?;
         if new.wait_for_all {
-            plan.wait_on_parent(context);
+            plan.wait_above(context);
         }
         Ok(())
     };
     let plan = loaded.try_plan(&thread, open).await?;
-    if new.wait_for_all && !plan.thread.is_awaited_by(identity.actor_id()) {
-        let cause = "the sub-issue wakes no agent, so no answer would come; assign it to another agent or a squad";
+    if new.wait_for_all && !plan.thread.ledger.has_open_request_of(identity.actor_id()) {
+        let cause = "the sub-issue wakes no agent, so no answer would come; assign it to an agent or a squad";
+        return Err(Error::invalid("wait_for_all", cause));
+    }
+    if new.wait_for_all && loaded.context().is_after_origin {
+        let cause = "the issue comes after the one that you work on, which would wait for it in turn; drop one of the two";
         return Err(Error::invalid("wait_for_all", cause));
     }
     Ok(plan)

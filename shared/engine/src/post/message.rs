@@ -3,12 +3,13 @@
 use squadpost_domain::dispatch::{Draft, Plan};
 use squadpost_domain::mention::Found;
 use squadpost_domain::{
-    ActorId, Block, CommentKind, PartyId, PartyKind, Subject, Thread, ThreadId, Verdict,
+    ActorId, Block, CommentId, CommentKind, PartyId, PartyKind, Subject, Thread, ThreadId, Verdict,
 };
-use squadpost_store::records::NameEntry;
+use squadpost_store::records::{NameEntry, OwedIn};
 use squadpost_store::{Address, Unit, boxed};
 use squadpost_wire as wire;
 
+use super::comment;
 use super::recipients::{Direct, own_squad, squads_of};
 use crate::compose::Composer;
 use crate::locks::LocalLock;
@@ -55,11 +56,18 @@ pub(super) async fn plan(
     }
     let id = thread_id(&subject);
     let lock = engine.lock(id.0).await;
-    let thread = unit.get(id).await?.unwrap_or_else(|| Thread::new(id, subject));
+    let mut thread = unit.get(id).await?.unwrap_or_else(|| Thread::new(id, subject));
+    if let Some(direct) = direct.as_ref().filter(|_| identity.author.human().is_some())
+        && let Some(asked_in) =
+            with_question(unit, &thread, direct.recipient.id, new.reply_to).await?
+    {
+        thread = asked_in;
+    }
+    let replied_to = comment::replied_to(unit, &thread, new.reply_to).await?;
     let parties = recipients.into_iter().map(PartyId::from).chain(found.parties());
     let mut loaded = LoadedContext::of(identity, Some(&thread), parties.collect()).await?;
     let draft = Composer::draft(unit, found, loaded.directory(), CommentKind::Comment).await?;
-    let draft = Draft { options, ..draft };
+    let draft = Draft { options, ..draft.in_reply_to(replied_to.as_ref()) };
 
     let plan = loaded.plan(&thread, |plan, context| plan.comment(context, draft.clone())).await?;
     let refusal = Verdict::Block(Block::NoSharedSquad);
@@ -77,6 +85,41 @@ pub(super) async fn plan(
         }
         None => Ok((plan, lock)),
     }
+}
+
+/// The other conversation of the same two in which `asker` has the open question that a message for
+/// `thread` answers. They have moved to `thread` if their squads have changed since.
+async fn with_question(
+    unit: &Unit,
+    thread: &Thread,
+    asker: ActorId,
+    reply_to: Option<CommentId>,
+) -> Result<Option<Thread>> {
+    let is_here = match reply_to {
+        Some(id) => comment::find(unit, thread, id).await?.is_some(),
+        None => thread.seq > 0,
+    };
+    if is_here {
+        return Ok(None);
+    }
+    let hints = unit.list_up_to(OwedIn::of(asker), usize::MAX).await?;
+    let ids = hints.iter().map(|hint| hint.thread).filter(|id| id.is_conversation());
+    let parties = |thread: &Thread| match thread.subject {
+        Subject::Direct { parties, .. } => Some(parties),
+        _ => None,
+    };
+    for other in unit.get_all::<Thread>(ids.collect()).await? {
+        let asks = parties(&other) == parties(thread)
+            && other.ledger.questions().any(|it| it.asker == asker);
+        let is_meant = match reply_to.filter(|_| asks) {
+            Some(id) => comment::find(unit, &other, id).await?.is_some(),
+            None => asks,
+        };
+        if is_meant {
+            return Ok(Some(other));
+        }
+    }
+    Ok(None)
 }
 
 /// The thread that a direct message between the two would go to, whether or not it exists.

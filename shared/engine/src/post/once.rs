@@ -1,7 +1,7 @@
 //! Idempotency keys.
 
 use squadpost_domain::{ActorId, Comment, Issue, Progress, Thread, limits};
-use squadpost_store::records::Request;
+use squadpost_store::records::KeyedPost;
 use squadpost_store::{Address, Record, Unit};
 
 use super::{Content, Posted, posted};
@@ -29,12 +29,12 @@ impl Once {
     }
 
     pub(super) fn address(&self) -> Address {
-        Request::at(self.id.clone())
+        KeyedPost::at(self.id.clone())
     }
 
     /// The first answer, if the key has been used.
     pub(super) async fn replay(&self, unit: &Unit) -> Result<Option<Posted>> {
-        let first = unit.get::<Request>(self.id.clone()).await?;
+        let first = unit.get::<KeyedPost>(self.id.clone()).await?;
         let Some(first) = first.filter(|first| unit.now() < first.expires_at) else {
             return Ok(None);
         };
@@ -63,7 +63,7 @@ impl Once {
         let (issue, progress) = opened.unzip();
         // No redaction could find this copy.
         let issue = issue.map(|issue| Issue { title: String::new(), ..issue });
-        unit.put(&Request {
+        unit.put(&KeyedPost {
             id: self.id.clone(),
             fingerprint: self.fingerprint.clone(),
             thread: comment.thread,

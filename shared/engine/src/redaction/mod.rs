@@ -30,7 +30,9 @@ impl Engine {
         if let Some(task) = written_in {
             self.remove_logs(workspace, task).await?;
         }
-        for id in self.unit(workspace).require::<Thread>(original.0).await?.with_ancestors() {
+        let mut next = Some(original.0);
+        while let Some(id) = next {
+            next = self.unit(workspace).require::<Thread>(id).await?.above();
             let mut after = (id == original.0).then_some(original);
             loop {
                 let (page, more) =
@@ -50,7 +52,7 @@ impl Engine {
     /// A run's log holds whatever the run wrote.
     async fn remove_logs(&self, workspace: WorkspaceId, task: TaskId) -> Result<()> {
         let task: Task = self.unit(workspace).require(task).await?;
-        for run in 1..=task.run.map_or(0, |run| run.number) {
+        for run in 1..=task.run().map_or(0, |run| run.number) {
             let close = || async {
                 let unit = self.unit(workspace);
                 let last = last_stretch(&unit, task.id, run).await?;

@@ -39,8 +39,9 @@ impl Engine {
             held += search.comments(id, &|_| true).await?;
         }
         let tree = BTreeSet::from_iter(tree);
+        let others = search.above(&tree).await?;
         let is_copy = |it: &Comment| it.copy_of.is_some_and(|(of, _)| tree.contains(&of));
-        for above in thread.with_ancestors().into_iter().filter(|&id| id != thread.id) {
+        for above in others {
             held += search.comments(above, &is_copy).await?;
         }
         tracing::info!(thread_id = %thread.id, author_id = %by.id, places = held, "text redacted");
@@ -69,6 +70,20 @@ impl Search<'_> {
             next += 1;
         }
         Ok(tree)
+    }
+
+    /// The other threads to which answers in `tree` come back.
+    async fn above(&self, tree: &BTreeSet<ThreadId>) -> Result<Vec<ThreadId>> {
+        let (mut found, mut level) = (Vec::new(), Vec::from_iter(tree.iter().copied()));
+        while !level.is_empty() {
+            let threads = self.unit().get_all::<Thread>(level).await?;
+            let above: BTreeSet<_> = threads.iter().filter_map(Thread::above).collect();
+            level = Vec::from_iter(
+                above.into_iter().filter(|id| !tree.contains(id) && !found.contains(id)),
+            );
+            found.extend(&level);
+        }
+        Ok(found)
     }
 
     async fn tasks(&self, thread: ThreadId) -> Result<usize> {

@@ -1,20 +1,38 @@
 //! Planning what a run's end adds to its thread.
 
 use squadpost_domain::dispatch::{Author, Ending, LastWords, Plan};
-use squadpost_domain::{CommentKind, Outcome, Party, Task, TaskState, Thread, limits, text};
+use squadpost_domain::{
+    CommentKind, Outcome, Party, PartyId, Task, TaskState, Thread, limits, text,
+};
 use squadpost_store::records::{Queued, RunningTasks, Workspace, comments, skips};
-use squadpost_store::{Record, Unit};
+use squadpost_store::{Address, Record, Unit};
 
 use super::{TaskChange, actor};
 use crate::compose::Composer;
-use crate::{Error, Identity, LoadedContext, Refusal, Result, workspace};
+use crate::{Error, Identity, LoadedContext, Refusal, Result, budgets, workspace};
 
 /// How far back a run's last comment is looked for.
 const RECENT_COMMENTS: usize = 100;
 
+/// What ending `task` is known to need before its thread has been read.
+pub fn ending_keys(
+    unit: &Unit,
+    workspace: &Workspace,
+    task: &Task,
+    result: Option<&str>,
+) -> Vec<Address> {
+    let humans = workspace.admins.iter().copied().chain(task.chain.origin).map(PartyId::from);
+    let parties = humans.map(Party::at);
+    let mut keys = Vec::from_iter(parties.chain(LoadedContext::prefetch_keys(task.agent)));
+    keys.push(Queued::at((task.agent, task.thread)));
+    keys.extend(Composer::new(result.unwrap_or_default()).prefetch_keys());
+    keys.extend(budgets::charge_keys(unit, task));
+    keys
+}
+
 /// Also gives `task` its outcome.
 pub(super) async fn plan(unit: &Unit, task: &mut Task, change: TaskChange<'_>) -> Result<Plan> {
-    let result = change.last_words.filter(|_| task.state == TaskState::Done);
+    let result = change.last_words.filter(|_| task.state() == TaskState::Done);
     let planned = plan_with(unit, task, change, result).await;
     // One that is too long as it was sent is refused, since no quotation could keep all of it.
     match (planned, result.filter(|result| result.len() <= limits::BODY_BYTES)) {
@@ -55,7 +73,7 @@ async fn plan_with(
         loaded.add_listeners(&thread).await?;
     }
 
-    let ending = match (task.state, result) {
+    let ending = match (task.state(), result) {
         (TaskState::Done, Some(_)) => {
             let draft =
                 Composer::draft(unit, &found, loaded.directory(), CommentKind::Result).await?;
@@ -70,7 +88,9 @@ async fn plan_with(
         _ => Ending::GivenUp { by: change.cancelled_by },
     };
     let mut plan = loaded.plan(&thread, |plan, context| plan.end_task(context, &ending)).await?;
-    task.outcome = plan.task.take().and_then(|ended| ended.outcome);
+    if let Some(ended) = plan.task.take() {
+        *task = ended;
+    }
     Ok(plan)
 }
 
@@ -80,13 +100,13 @@ pub async fn would_answer(unit: &Unit, task: &Task, result: Option<&str>) -> Res
     ended.complete(unit.now());
     let change = TaskChange { last_words: result, ..TaskChange::default() };
     plan(&unit.afresh(), &mut ended, change).await?;
-    Ok(ended.outcome != Some(Outcome::Waiting))
+    Ok(ended.outcome().is_some_and(|outcome| outcome != Outcome::Waiting))
 }
 
 /// For a run that ended with no result.
 async fn last_comment(unit: &Unit, task: &Task, thread: &Thread) -> Result<LastWords> {
-    let has_commented = task.run.as_ref().is_some_and(|run| run.commented);
-    let owed_since = thread.obligations.of(task.agent).filter(|it| it.seen).map(|it| it.seq).min();
+    let has_commented = task.run().is_some_and(|run| run.commented);
+    let owed_since = thread.ledger.owed_since(task.agent);
     if !has_commented && owed_since.is_none() {
         return Ok(LastWords::None);
     }

@@ -15,7 +15,7 @@ use squadpost_store::records::{Queued, RunRecord, RunningTasks};
 use squadpost_store::table::TableError;
 use squadpost_store::{Record, Unit, boxed};
 
-pub use self::ending::would_answer;
+pub use self::ending::{ending_keys, would_answer};
 pub use self::readiness::{Assessment, Assessor};
 use crate::{Engine, Result, budgets};
 
@@ -47,32 +47,32 @@ impl Engine {
             Some(plan) => self.commit_plan(unit, &plan).await?,
             None => self.commit(unit).await?,
         }
-        let reason = task.reason.map(TaskReason::as_str);
-        tracing::info!(task_id = %task.id, agent_id = %task.agent, state = %task.state, task.attempt, reason, "task settled");
+        let reason = task.reason().map(TaskReason::as_str);
+        tracing::info!(task_id = %task.id, agent_id = %task.agent, state = %task.state(), task.attempt, reason, "task settled");
         Ok(())
     }
 }
 
 /// Stages `task`, and moves it between its agent's queued and running tasks as its state requires.
 ///
-/// A task that is to be retried goes back to the queue. If a newer one waits there, it stays
-/// `running` between its attempts instead, so the newer one's comments keep attempts of their own.
+/// A task that is to be retried goes back to the queue. If a newer one waits there, it is set
+/// aside instead, and keeps its place among the running ones.
 #[boxed]
 pub async fn stage_task(unit: &Unit, task: &mut Task, last_words: Option<&str>) -> Result<()> {
     let (agent, place) = (task.agent, (task.agent, task.thread));
     unit.load(vec![RunningTasks::at(agent), Queued::at(place)]).await?;
     let queued = unit.get::<Queued>(place).await?.map(|queued| queued.task);
     let behind = queued.filter(|&other| other != task.id);
-    match (task.state, queued) {
+    match (task.state(), queued) {
         (TaskState::Queued, None) => unit.put(&Queued::new(task)),
-        (TaskState::Queued, Some(_)) if behind.is_some() => task.state = TaskState::Running,
+        (TaskState::Queued, Some(_)) if behind.is_some() => task.set_aside(),
         (TaskState::Queued, Some(_)) => {}
         (_, Some(own)) if own == task.id => unit.delete::<Queued>(place),
         _ => {}
     }
     let before = RunningTasks::of(unit, agent).await?;
     let mut running = before.clone();
-    if task.state != TaskState::Running {
+    if task.state() != TaskState::Running {
         running.tasks.retain(|entry| entry.task != task.id);
     } else if running.tasks.iter().all(|entry| entry.task != task.id) {
         running.tasks.push(task.as_running());
@@ -85,7 +85,9 @@ pub async fn stage_task(unit: &Unit, task: &mut Task, last_words: Option<&str>) 
     }
     // The time behind this task does not count towards the age of the next.
     if let Some(behind) = behind.filter(|_| running.tasks.len() < before.tasks.len()) {
-        unit.put(&Task { waiting_since: unit.now(), ..unit.require(behind).await? });
+        let mut next: Task = unit.require(behind).await?;
+        next.waiting_since = unit.now();
+        unit.put(&next);
     }
     if let Some((charged, total)) = record_run(unit, task, last_words) {
         budgets::charge(unit, task, charged, total).await?;
@@ -97,26 +99,27 @@ pub async fn stage_task(unit: &Unit, task: &mut Task, last_words: Option<&str>) 
 /// Stages the record of a run that has just been closed. Returns what of it has been charged, and
 /// what it has spent.
 fn record_run(unit: &Unit, task: &mut Task, last_words: Option<&str>) -> Option<(Spend, Spend)> {
-    let run = task.run.as_mut().filter(|run| !run.recorded)?;
-    let closed = run.closed?;
-    run.recorded = true;
+    let open = task.run_mut().filter(|run| !run.recorded)?;
+    let closed = open.closed?;
+    let total = Spend::of_run(Some(closed), open.facts.usage);
+    let run = open.clone();
+    (open.recorded, open.charged, open.error) = (true, total, None);
     let was_handed_back = closed == Closed::HandedBack;
     unit.overwrite(&RunRecord {
         task: task.id,
         number: run.number,
         attempt: task.attempt + u32::from(was_handed_back),
-        lease_hash: run.lease_hash.clone(),
+        lease_hash: run.lease_hash,
         chain: task.chain,
         squad: task.leads.or(task.squad),
         started_at: run.started_at.max(task.started_at.unwrap_or_default()),
         ended_at: unit.now(),
         closed,
-        facts: run.facts.clone(),
-        error: run.error.take(),
+        facts: run.facts,
+        error: run.error,
         last_words: last_words.map(str::to_owned),
     });
-    let total = Spend::of_run(Some(closed), run.facts.usage);
-    Some((std::mem::replace(&mut run.charged, total), total))
+    Some((run.charged, total))
 }
 
 /// In the order of their ids.

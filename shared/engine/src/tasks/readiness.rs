@@ -13,7 +13,7 @@ use squadpost_store::{Address, Record, Unit, boxed};
 
 use super::{TaskChange, actor};
 use crate::pause::load_pauses;
-use crate::{Engine, Result, budgets};
+use crate::{Engine, Result, after, budgets};
 
 /// `max_age_seconds` may have been lowered meanwhile.
 const LONGEST_UNREVIEWED: Duration = Duration::from_hours(1);
@@ -94,7 +94,7 @@ impl<'a> Assessor<'a> {
         self.unit.load(tasks.iter().flat_map(keys).collect()).await?;
         let threads =
             self.unit.get_all::<Thread>(tasks.iter().map(|task| task.thread).collect()).await?;
-        let blockers = threads.iter().filter_map(Thread::issue).flat_map(|issue| &issue.after);
+        let blockers = threads.iter().flat_map(Thread::after);
         let of_budgets = tasks
             .iter()
             .zip(&threads)
@@ -108,8 +108,8 @@ impl<'a> Assessor<'a> {
         self.prefetch(std::slice::from_ref(task)).await?;
         let (agent, thread) =
             (actor(unit, task.agent).await?, unit.require::<Thread>(task.thread).await?);
-        let after = thread.issue().map(|issue| issue.after.clone()).unwrap_or_default();
-        let is_delivering = thread.has_progress_for(agent.id)
+        let blockers = after::blockers(unit, &thread).await?;
+        let is_delivering = thread.ledger.has_updates_for(agent.id)
             && unit.get::<OutboxRow>((thread.id, thread.commands)).await?.is_some();
         let park = unit.get::<Park>(agent.account_key()).await?;
         let accounts = budgets::accounts_ahead(unit, task).await?;
@@ -121,7 +121,7 @@ impl<'a> Assessor<'a> {
             park: park.as_ref(),
             running: &RunningTasks::of(unit, agent.id).await?.tasks,
             thread: &thread,
-            blockers: &unit.get_all(after).await?,
+            blockers: &Vec::from_iter(&blockers),
             is_delivering,
             accounts: &accounts,
         };
@@ -173,12 +173,13 @@ impl Engine {
                 // Looked at again before the age that it starts with now could run out.
                 let max_age = assessment.stale_at.since(assessment.waiting_since);
                 task.waiting_since = now;
-                task.review_at =
-                    Some(now + (max_age / 2).clamp(Duration::from_secs(30), LONGEST_UNREVIEWED));
+                task.review_at(
+                    now + (max_age / 2).clamp(Duration::from_secs(30), LONGEST_UNREVIEWED),
+                );
             } else {
                 // What held it back may be forgotten before it is claimed.
                 task.waiting_since = assessment.waiting_since;
-                task.review_at = Some(
+                task.review_at(
                     assessment.stale_at.min(now + LONGEST_UNREVIEWED) + Duration::from_secs(1),
                 );
             }

@@ -1,14 +1,15 @@
 //! What waits for a human.
 
+use squadpost_domain::ledger::Resolution;
 use squadpost_domain::{
-    ActorId, AttentionKind, Comment, Limit, Party, Progress, Task, Thread, ThreadId, text,
+    ActorId, Assignee, AttentionKind, Comment, Limit, Party, Progress, Task, Thread, ThreadId, text,
 };
 use squadpost_store::records::{BudgetHold, Outage, parks};
 use squadpost_store::{Record, boxed};
 use squadpost_wire as wire;
 
 use super::command;
-use crate::{Caller, Result, budgets, view};
+use crate::{Caller, Result, budgets, tasks, view};
 
 /// A thread's 50 questions must fit a page. The thread has each whole.
 const QUESTION_BYTES: usize = 4_000;
@@ -17,7 +18,7 @@ const QUESTION_BYTES: usize = 4_000;
 #[boxed]
 pub async fn in_thread(caller: &Caller, thread: &Thread) -> Result<Vec<wire::Attention>> {
     let mut items = questions(caller, thread).await?;
-    if is_for(caller, &thread.obligations.told_of_loop).await? {
+    if is_for(caller, &thread.alerts.told_of_loop).await? {
         items.extend(loop_hold(caller, thread).await?);
     }
     items.extend(failures(caller, thread).await?);
@@ -36,7 +37,7 @@ pub async fn about_thread(caller: &Caller, thread: &Thread) -> Result<Vec<wire::
     if items.iter().all(|item| item.kind != AttentionKind::Loop.as_str()) {
         items.extend(loop_hold(caller, thread).await?);
     }
-    if thread.obligations.over_budget {
+    if thread.alerts.over_budget {
         items.extend(budget_holds(caller, Some(thread.id)).await?);
     }
     Ok(items)
@@ -102,11 +103,11 @@ async fn named(caller: &Caller, actor: ActorId) -> Result<wire::Named> {
 }
 
 async fn questions(caller: &Caller, thread: &Thread) -> Result<Vec<wire::Attention>> {
-    let (unit, open) = (&caller.unit, &thread.obligations.questions);
+    let (unit, open) = (&caller.unit, Vec::from_iter(thread.ledger.questions()));
     unit.load(open.iter().map(|question| Comment::at((thread.id, question.seq))).collect()).await?;
     let mut items = Vec::new();
     for question in open {
-        if is_for(caller, &question.humans).await? {
+        if is_for(caller, question.humans).await? {
             let comment: Comment = unit.require((thread.id, question.seq)).await?;
             let body = view::Bodies::new([comment.body.as_str()].into_iter());
             unit.load_parties(body.parties().collect()).await?;
@@ -120,7 +121,10 @@ async fn questions(caller: &Caller, thread: &Thread) -> Result<Vec<wire::Attenti
                     &format!("c{}", question.seq),
                     "ANSWER",
                 ]),
-                None => command(["send", &format!("@{}", asker.name), "ANSWER"]),
+                None => {
+                    let (to, id) = (format!("@{}", asker.name), comment.id.to_string());
+                    command(["send", &to, "--reply-to", &id, "ANSWER"])
+                }
             };
             let detail = text::head(&body, QUESTION_BYTES).to_owned();
             items.push(wire::Attention {
@@ -137,7 +141,7 @@ async fn questions(caller: &Caller, thread: &Thread) -> Result<Vec<wire::Attenti
 
 async fn loop_hold(caller: &Caller, thread: &Thread) -> Result<Option<wire::Attention>> {
     let held_loop = view::threads::held_loop(&caller.unit, thread).await?;
-    if held_loop.is_none() && thread.obligations.told_of_loop.is_empty() {
+    if held_loop.is_none() && thread.alerts.told_of_loop.is_empty() {
         return Ok(None);
     }
     Ok(Some(wire::Attention {
@@ -149,14 +153,14 @@ async fn loop_hold(caller: &Caller, thread: &Thread) -> Result<Option<wire::Atte
 
 async fn failures(caller: &Caller, thread: &Thread) -> Result<Vec<wire::Attention>> {
     let mut items = Vec::new();
-    for failure in &thread.obligations.failures {
+    for failure in thread.ledger.failures() {
         if is_for(caller, &failure.humans).await? {
             let (task, agent) = (
                 caller.unit.require::<Task>(failure.task).await?,
                 named(caller, failure.agent).await?,
             );
             let retry = task_command("retry", thread, &task, &agent);
-            let reason = task.reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
+            let reason = task.reason().map(|reason| format!(" ({reason})")).unwrap_or_default();
             let error = task.error.as_ref().map(|error| format!("\n{error}")).unwrap_or_default();
             let detail = format!(
                 "The task of {} ended without an answer{reason}. `{retry}` gives it new attempts.{error}",
@@ -176,7 +180,7 @@ async fn failures(caller: &Caller, thread: &Thread) -> Result<Vec<wire::Attentio
 
 async fn troubles(caller: &Caller, thread: &Thread) -> Result<Vec<wire::Attention>> {
     let mut items = Vec::new();
-    for trouble in &thread.obligations.troubled {
+    for trouble in &thread.alerts.troubled {
         if is_for(caller, &trouble.humans).await? {
             let task: Task = caller.unit.require(trouble.task).await?;
             let agent = named(caller, trouble.agent).await?;
@@ -208,21 +212,32 @@ async fn stuck(caller: &Caller, blocker: &Thread) -> Result<Vec<wire::Attention>
     let Some(issue) = blocker.issue().filter(|_| blocker.has_stuck_dependents()) else {
         return Ok(Vec::new());
     };
-    let (cause, way_out) =
-        if blocker.progress() == Progress::Idle && !blocker.obligations.called_off {
-            ("which nobody has been asked to do", "Assign it")
-        } else {
-            ("whose work has failed or was called off", "Restart the work there")
-        };
+    let assignee = match issue.assignee {
+        Some(Assignee::Actor(id)) => Some(tasks::actor(&caller.unit, id).await?),
+        _ => None,
+    };
+    let human = assignee.filter(|actor| !actor.is_agent() && !actor.archived);
+    let has_gone_wrong = blocker.progress() == Progress::Failed
+        || blocker.ledger.resolution() == Some(Resolution::Unanswered);
+    let label = blocker.label();
+    let cause = match &human {
+        Some(human) => format!("which {} has. Close {label} when it is done,", human.name),
+        None if has_gone_wrong => {
+            format!(
+                "whose work has failed or was called off. Restart the work there, close {label},"
+            )
+        }
+        None => format!("which nobody has been asked to do. Assign it, close {label},"),
+    };
     let mut items = Vec::new();
     for thread in caller.unit.get_all::<Thread>(issue.dependents.clone()).await? {
-        let humans =
-            thread.last_human.map_or_else(|| caller.workspace.admins.clone(), |it| vec![it]);
+        let responsible = human.as_ref().map(|human| human.id).or(thread.last_human);
+        let humans = responsible.map_or_else(|| caller.workspace.admins.clone(), |it| vec![it]);
         if !thread.unblocks() && is_for(caller, &humans).await? {
             let command = Some(command(["issue", "show", &blocker.handle()]));
-            let (label, blocker) = (thread.label(), blocker.label());
             let detail = format!(
-                "{label} comes after {blocker}, {cause}. {way_out}, close {blocker}, or take it out of `after`."
+                "{} comes after {label}, {cause} or take it out of `after`.",
+                thread.label()
             );
             let stuck = item(caller, AttentionKind::Stuck, &thread, detail).await?;
             items.push(wire::Attention { command, ..stuck });

@@ -74,6 +74,7 @@ impl Wake<'_> {
             Hold::ChainDepth { limit } => format!(
                 "This wake is more than {limit} steps from a human (`loop_chain_turns`). {way_out}"
             ),
+            Hold::Discarded => format!("A human has ended this exchange with {target}. {way_out}"),
             Hold::WaitingForAll { wait } => {
                 format!("{target} gets this once all that c{wait} waits for has been answered.")
             }

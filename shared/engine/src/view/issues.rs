@@ -34,7 +34,7 @@ pub async fn issues(unit: &Unit, threads: &[Thread]) -> Result<Vec<wire::Issue>>
     let show = |(thread, found): (&Thread, &Issue)| {
         let progress =
             if working.contains(&thread.id) { Progress::Working } else { thread.progress() };
-        let failed_tasks = thread.obligations.failures.iter().map(|failure| failure.task).collect();
+        let failed_tasks = thread.ledger.failures().iter().map(|failure| failure.task).collect();
         let code = codes.get(&thread.id).cloned().filter(IssueCode::is_a_change);
         wire::Issue {
             failed_tasks,
@@ -97,8 +97,7 @@ async fn with_running_tasks(unit: &Unit, threads: &[Thread]) -> Result<Vec<Threa
         level = unit.get_all(children.map(|&(id, _)| id).collect()).await?;
         active.extend(level.iter().map(|thread| (thread.id, thread.clone())));
     }
-    let mut agents: Vec<_> =
-        active.values().flat_map(|it| &it.obligations.wakes).map(|it| it.agent).collect();
+    let mut agents: Vec<_> = active.values().flat_map(|it| it.ledger.agents()).collect();
     agents.sort();
     agents.dedup();
     let running = unit.get_all::<RunningTasks>(agents).await?;

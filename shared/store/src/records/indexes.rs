@@ -51,7 +51,7 @@ impl Record for TaskEntry {
 }
 
 pub(super) fn of_task(task: &Task) -> Vec<IndexEntry> {
-    let lists = [TaskList::In(task.state, task_shard(task.id)), TaskList::Of(task.agent)];
+    let lists = [TaskList::In(task.state(), task_shard(task.id)), TaskList::Of(task.agent)];
     lists.map(|list| IndexEntry::of(&TaskEntry { list, id: task.id })).into()
 }
 

@@ -14,7 +14,7 @@
 //! | `numbers/DIGIT` | `issue/N` | [`IssueNumber`] |
 //! | `thread/ID` | `head`, `comment/N`, `progress/N`, `outbox/N`, `agent/ID`, `code` | `Thread`, `Comment`, [`DeliveryRecord`], [`OutboxRow`], [`LeftOff`], [`CodeRecord`] |
 //! | `held`, `held-for/ACTOR` | `THREAD/N` | [`HeldWakes`], [`HeldFor`] |
-//! | `request/HASH` | `request` | [`Request`] |
+//! | `request/HASH` | `request` | [`KeyedPost`] |
 //! | `inbox/ACTOR` | `head`, `watermark`, `seat`, `message/N`, `skip/N` | `Head`, `Watermark`, `Seat`, `Message`, `Skip` |
 //! | `desk/AGENT` | `running`, `queued/THREAD`, `place/N/THREAD`, `owed/THREAD`, `looked` | [`RunningTasks`], [`Queued`], [`QueuePlace`], [`OwedIn`], [`LastLook`] |
 //! | `account/SCOPE` | `account` | `Account` |
@@ -74,4 +74,4 @@ pub use tasks::{
     LastLook, OwedIn, Queued, RunningTasks, TASK_SHARDS, parks, shard_of, task_shard,
     tasks_in_shard, tasks_on,
 };
-pub use threads::{DeliveryRecord, HeldWakes, OutboxRow, Request, WakeState, comments};
+pub use threads::{DeliveryRecord, HeldWakes, KeyedPost, OutboxRow, WakeState, comments};

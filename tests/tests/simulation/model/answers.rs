@@ -1,6 +1,6 @@
 //! Who is owed an answer, worked out from comments and tasks alone.
 //!
-//! The service's own record of that, a head's obligations, is never read here.
+//! The service's own record of that, a head's ledger, is never read here.
 
 use std::collections::BTreeSet;
 
@@ -58,7 +58,7 @@ impl Model {
         closed.iter().for_each(|head| self.on_closing(head.id, comments));
         rows.iter().for_each(|row| self.on_discard(row, comments));
         for task in ended {
-            match (task.state, task.reason) {
+            match (task.state(), task.reason()) {
                 (TaskState::Done, _) => self.on_done(task, comments),
                 (_, Some(TaskReason::Reassigned | TaskReason::IssueClosed)) => {}
                 _ => self.on_given_up(task, comments),
@@ -68,6 +68,7 @@ impl Model {
 
     /// An issue is not finished while a request or a question is open in it, or below it.
     pub(super) fn check_finish(&self, head: &Thread) {
+        assert_eq!(head.ledger.check(), Ok(()), "owed: {head:?}");
         if head.issue().is_some_and(|issue| issue.finish.is_some()) {
             self.world.count("issue finished");
             let is_within = |thread| self.line_of(thread).any(|above| above == head.id);
@@ -78,6 +79,19 @@ impl Model {
                 "early: {} is finished, with {request:?} and {question:?} open",
                 head.id
             );
+            let is_withdrawn = |task: &Task| {
+                let mut task = task.clone();
+                self.threads[&task.thread]
+                    .issue()
+                    .into_iter()
+                    .for_each(|it| task.withdraw(it, task.created_at));
+                !task.is_open()
+            };
+            let task = self
+                .tasks
+                .values()
+                .find(|it| it.is_open() && is_within(it.thread) && !is_withdrawn(it));
+            assert_eq!(task, None, "early: {} is finished", head.id);
         }
     }
 
@@ -94,9 +108,8 @@ impl Model {
             return questions.push(Question { thread, seq, asker });
         }
         let made_for =
-            comment.source.filter(|&it| log.issue().is_some_and(|issue| issue.parent == Some(it)));
-        let run =
-            comment.task.and_then(|task| Some((task, self.tasks[&task].run.as_ref()?.number)));
+            comment.source.filter(|&it| log.head.as_ref().and_then(Thread::above) == Some(it));
+        let run = comment.task.and_then(|task| Some((task, self.tasks[&task].run()?.number)));
         for wake in comment.decisions.iter().filter(|wake| !wake.verdict.is_blocked()) {
             heard.extend(run.map(|(task, number)| (task, number, wake.target)));
             if !wake.report && self.rules[&wake.target].is_agent {
@@ -122,20 +135,22 @@ impl Model {
         self.answers.requests = requests;
     }
 
-    /// Whether one of `comments` wakes the asker, where it asked or on an issue above.
+    /// Whether one of `comments` wakes the asker, where it asked or above. An agent knows what
+    /// becomes of an issue that it has taken itself.
     fn tells(&self, comments: &[Comment], request: &Request) -> bool {
-        comments.iter().any(|comment| {
-            comment.decision_on(request.asker).is_some_and(|wake| !wake.verdict.is_blocked())
-                && self.line_of(request.thread).any(|thread| thread == comment.thread)
-        })
+        request.asker == request.agent
+            || comments.iter().any(|comment| {
+                comment.decision_on(request.asker).is_some_and(|wake| !wake.verdict.is_blocked())
+                    && self.way_up(request.thread).any(|thread| thread == comment.thread)
+            })
     }
 
     fn on_done(&mut self, task: &Task, comments: &[Comment]) {
-        let is_waiting = task.outcome == Some(Outcome::Waiting);
-        let run = task.run.as_ref().expect("it has run").number;
+        let is_waiting = task.outcome() == Some(Outcome::Waiting);
+        let run = task.run().expect("it has run").number;
         self.settle(|model, request| {
             let is_here = request.thread == task.thread;
-            let is_own = is_here && task.triggers.contains(&request.seq);
+            let is_own = is_here && task.triggers.contains(request.seq);
             if request.agent != task.agent || !(is_own || request.is_inherited) {
                 return false;
             }
@@ -165,7 +180,7 @@ impl Model {
     }
 
     fn on_given_up(&mut self, task: &Task, comments: &[Comment]) {
-        let is_cancelled = task.reason == Some(TaskReason::Cancelled);
+        let is_cancelled = task.reason() == Some(TaskReason::Cancelled);
         let inbox = &self.inboxes[&task.agent];
         // Whoever takes a direct message from the inbox deals with it outside any task.
         let is_taken = is_cancelled
@@ -178,7 +193,7 @@ impl Model {
                 return false;
             }
             let (asker, is_own) =
-                (model.rules[&request.asker], task.triggers.contains(&request.seq));
+                (model.rules[&request.asker], task.triggers.contains(request.seq));
             let is_told = model.tells(comments, request);
             let is_over = is_told
                 || (is_cancelled && asker.calls_off)
@@ -192,10 +207,13 @@ impl Model {
     }
 
     fn on_reassignment(&mut self, record: &Comment, comments: &[Comment]) {
+        let is_ended =
+            |it: &Request| it.thread == record.thread && it.is_assignment && it.seq < record.seq();
+        let ended = self.answers.requests.iter().filter(|it| is_ended(it));
+        let ended: Vec<_> = ended.map(|it| (it.thread, it.asker, it.agent)).collect();
         self.settle(|model, request| {
-            let is_over = request.thread == record.thread
-                && request.is_assignment
-                && request.seq < record.seq();
+            let has_joined = ended.contains(&(request.thread, request.asker, request.agent));
+            let is_over = is_ended(request) || (has_joined && request.is_inherited);
             let knows = record.author == Some(request.asker) || model.tells(comments, request);
             assert!(knows || !is_over, "owed: a reassignment ended {request:?} in silence");
             is_over
@@ -226,9 +244,16 @@ impl Model {
                         what: Release::LoopGuard { discard: true, .. },
                         through,
                     } => {
-                        let wake = model.threads[&row.thread].wakes[&(agent, seq)];
-                        seq <= *through
-                            && matches!(wake, Wake::Held(it) if it.reason() == Reason::LoopGuard)
+                        let log = &model.threads[&row.thread];
+                        let mut dropped = log.wakes.iter().filter(|&(&(_, seq), wake)| {
+                            seq <= *through && matches!(wake, Wake::Held(it) if it.reason() == Reason::LoopGuard)
+                        });
+                        // What the two have begun for each other ends with their loop.
+                        dropped.any(|(&(to, at), _)| {
+                            let from = log.comments[at as usize - 1].author;
+                            let pairs = [(Some(request.asker), agent), (Some(agent), request.asker)];
+                            (to, at) == (agent, seq) || (request.is_inherited && pairs.contains(&(from, to)))
+                        })
                     }
                     _ => false,
                 };

@@ -7,14 +7,14 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use squadpost_domain::budget::{Budget, Day, Scope};
 use squadpost_domain::run::{Closed, Run, Usage};
-use squadpost_domain::{Task, TaskId};
+use squadpost_domain::{Task, TaskId, Thread};
 use squadpost_store::records::RunRecord;
 
 use super::{Commit, Model, owner_of};
 use crate::cause::Cause;
 
 #[derive(Debug, Default)]
-pub(crate) struct Ledger {
+pub(crate) struct Spending {
     runs: BTreeMap<(TaskId, u32), Entry>,
     /// What had been spent under each budget when a human last released it.
     released_at: BTreeMap<String, Spent>,
@@ -43,7 +43,7 @@ impl Entry {
     }
 }
 
-impl Ledger {
+impl Spending {
     pub(crate) fn total(&self) -> Spent {
         self.sum(|_| true)
     }
@@ -93,29 +93,29 @@ impl Ledger {
 impl Model {
     pub(super) fn follow_spending(&mut self, commit: &Commit<'_>, tasks: &[Task]) {
         for record in commit.records::<RunRecord>("runs", "run/") {
-            let entry = self.ledger.runs.get_mut(&(record.task, record.number));
+            let entry = self.spending.runs.get_mut(&(record.task, record.number));
             entry
                 .expect("a run starts before it ends")
                 .note(record.facts.usage, Some(record.closed));
         }
         for (task, run) in tasks.iter().filter_map(|task| Some((task, task.open_run()?))) {
             let id = (task.id, run.number);
-            if !self.ledger.runs.contains_key(&id) {
+            if !self.spending.runs.contains_key(&id) {
                 self.on_start(commit, task, run);
             }
-            self.ledger.runs.entry(id).and_modify(|entry| entry.note(run.facts.usage, None));
-            let entry = &self.ledger.runs[&id];
+            self.spending.runs.entry(id).and_modify(|entry| entry.note(run.facts.usage, None));
+            let entry = &self.spending.runs[&id];
             // One that outlasts its day goes on under the next day's budgets.
             let is_today = entry.day == Day::of(self.world.latest());
             let scopes = entry.scopes.iter().filter(|it| is_today || it.ends_at().is_none());
             let left = scopes.filter_map(|&scope| self.left(scope, commit.cause));
             let room = (entry.spent.tokens, left.map(|it| it.tokens).min().unwrap_or(u64::MAX));
-            self.ledger.runs.entry(id).and_modify(|entry| entry.room.push(room));
+            self.spending.runs.entry(id).and_modify(|entry| entry.room.push(room));
         }
         for hold in commit.deleted("budget-holds", "") {
             if commit.cause.body["discard"] == false {
                 self.world.count("budget released");
-                self.ledger.release(&hold.sort);
+                self.spending.release(&hold.sort);
             }
         }
     }
@@ -125,7 +125,14 @@ impl Model {
         let mut scopes = vec![Scope::Agent(task.agent, day), Scope::Workspace(day)];
         scopes.extend(task.chain.id.map(Scope::Chain));
         scopes.extend(task.leads.or(task.squad).map(|squad| Scope::Squad(squad, day)));
-        scopes.extend(self.line_of(task.thread).map(Scope::Issue));
+        scopes.extend(
+            self.threads[&task.thread]
+                .head
+                .iter()
+                .flat_map(Thread::payers)
+                .filter(|id| !id.is_conversation())
+                .map(Scope::Issue),
+        );
         for &scope in &scopes {
             let Some(left) = self.left(scope, commit.cause) else { continue };
             self.world.count("run started under a budget");
@@ -137,7 +144,7 @@ impl Model {
             );
         }
         let entry = Entry { scopes, day, spent: Spent::default(), room: Vec::new() };
-        self.ledger.runs.insert((task.id, run.number), entry);
+        self.spending.runs.insert((task.id, run.number), entry);
     }
 
     /// `None` if there is no such budget, or if it has changed while `cause` was running.
@@ -155,7 +162,7 @@ impl Model {
                     .filter(|_| log.budget_since.is_some_and(|it| cause.knows_of(it)))
             }
         };
-        Some(self.ledger.left(scope, set?.budget))
+        Some(self.spending.left(scope, set?.budget))
     }
 }
 

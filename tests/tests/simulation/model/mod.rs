@@ -20,7 +20,7 @@ use squadpost_store::records::{OutboxRow, RunningTasks};
 use squadpost_store::table::{Item, Key, Write};
 
 use self::answers::Answers;
-use self::budgets::Ledger;
+use self::budgets::Spending;
 pub(crate) use self::inboxes::Inbox;
 use self::stops::Stops;
 pub(crate) use self::threads::{Log, Wake};
@@ -39,7 +39,7 @@ pub(crate) struct Model {
     posts: BTreeMap<u64, (ThreadId, u64)>,
     stops: Stops,
     pub(crate) answers: Answers,
-    pub(crate) ledger: Ledger,
+    pub(crate) spending: Spending,
 }
 
 /// What holds for an actor throughout a run, whatever else the admins change.
@@ -82,7 +82,7 @@ impl Model {
             posts: BTreeMap::new(),
             stops: Stops::default(),
             answers: Answers::default(),
-            ledger: Ledger::default(),
+            spending: Spending::default(),
         }
     }
 

@@ -30,7 +30,7 @@ pub(super) async fn claim(team: &Team) {
 /// A whole run, in which the agent may delegate, ask or split its work.
 pub(super) async fn work(team: &Team) {
     let world = &team.world;
-    let queued = |task: &&Task| task.state == TaskState::Queued;
+    let queued = |task: &&Task| task.state() == TaskState::Queued;
     let agents: Vec<_> = team.model().tasks.values().filter(queued).map(|it| it.agent).collect();
     let agent = world.pick_recent(&agents, usize::MAX);
     let holder = team.members.iter().position(|member| Some(member.id) == agent);
@@ -95,7 +95,7 @@ pub(crate) async fn claim_as(
     let stored = &model.tasks[&task];
     assert_eq!(stored.agent, member.id, "leases: {} was given {task}", member.name);
     if stored.open_run().is_some() && model.is_newest(task, &claimed.lease) {
-        let is_shown = |seq: &u64| claimed.comments.iter().any(|comment| comment.seq == *seq);
+        let is_shown = |seq| claimed.comments.iter().any(|comment| comment.seq == seq);
         let is_whole = if issue.is_some() {
             stored.triggers.iter().all(is_shown)
         } else {
@@ -109,7 +109,7 @@ pub(crate) async fn claim_as(
         assert!(is_whole, "work: the claim of {task} lacks a cause");
     }
     let wire::Claimed { lease: secret, token, run, .. } = claimed;
-    model.ledger.check_allowance((task, run), 0, claimed.task.allowance.unwrap_or_default());
+    model.spending.check_allowance((task, run), 0, claimed.task.allowance.unwrap_or_default());
     let lease =
         Lease { holder, task, issue, secret, token, run, last_words, meter: Arc::default() };
     team.notes().leases.push(lease.clone());
@@ -137,10 +137,11 @@ pub(crate) async fn report_as(team: &Team, lease: &Lease, verb: &str) {
     if let Answer::Done(shown) = answer {
         let model = team.model();
         assert!(was_newest, "leases: {task} took `{verb}` from a lease that had been replaced");
-        let is_done = model.tasks[&task].state == TaskState::Done;
+        // Last words that ask the wrong agents twice fail the task, which may have been retried since.
+        let is_done = model.tasks[&task].state() == TaskState::Done || shown.error.is_some();
         assert!(is_done || verb != "complete", "lost: {task} was completed, and is not done");
         if !is_ending {
-            model.ledger.check_allowance(
+            model.spending.check_allowance(
                 (task, lease.run),
                 tokens,
                 shown.allowance.unwrap_or_default(),

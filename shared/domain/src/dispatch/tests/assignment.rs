@@ -25,11 +25,11 @@ fn the_gate_follows_a_squad_and_only_a_human_lifts_it() {
 #[test]
 fn a_reassignment_cancels_the_assignment_and_no_other_request() {
     let moved = on_agents_issue().assigns("second");
-    assert_eq!(moved.task_of("worker").reason, Some(TaskReason::Reassigned));
+    assert_eq!(moved.task_of("worker").reason(), Some(TaskReason::Reassigned));
     let moved = on_agents_issue().says("@worker and the docs").assigns("second");
     assert_eq!(
-        (moved.task_of("worker").state, &moved.task_of("worker").triggers),
-        (TaskState::Queued, &vec![2])
+        (moved.task_of("worker").state(), &moved.task_of("worker").triggers),
+        (TaskState::Queued, &2.into())
     );
 }
 
@@ -37,8 +37,8 @@ fn a_reassignment_cancels_the_assignment_and_no_other_request() {
 fn a_reassignment_also_cancels_an_assignment_that_was_retried() {
     let retried = on_agents_issue().run_of("worker").fails_for_good().by("owner").retries("worker");
     let moved = retried.assigns("second");
-    assert_eq!(moved.task_of("worker").reason, Some(TaskReason::Reassigned));
-    assert!(!moved.thread().obligations.has_work(id("worker")));
+    assert_eq!(moved.task_of("worker").reason(), Some(TaskReason::Reassigned));
+    assert!(!moved.thread().ledger.has_work(id("worker")));
 }
 
 #[test]

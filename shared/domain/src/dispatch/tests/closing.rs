@@ -8,7 +8,7 @@ fn closing_calls_the_work_off_and_tells_those_who_asked_from_outside_it() {
     {
         let closed = after_delegating("@worker").by(closer).closes();
         assert_eq!((&closed.wakes, closed.progress()), (&wakes, Progress::Idle));
-        assert_eq!(closed.task_of("worker").reason, Some(TaskReason::IssueClosed));
+        assert_eq!(closed.task_of("worker").reason(), Some(TaskReason::IssueClosed));
     }
 }
 
@@ -16,7 +16,7 @@ fn closing_calls_the_work_off_and_tells_those_who_asked_from_outside_it() {
 fn the_agent_that_closes_still_answers_and_so_do_those_who_wait_for_it() {
     let closed = check(after_delegating("@worker @second").run_of("worker").closes(), []);
     assert_eq!(
-        ["worker", "second"].map(|it| closed.task_of(it).state),
+        ["worker", "second"].map(|it| closed.task_of(it).state()),
         [TaskState::Running, TaskState::Cancelled]
     );
     assert!(closed.last_comment().body.contains("The work of [@second]"));

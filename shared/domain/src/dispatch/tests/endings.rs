@@ -1,6 +1,6 @@
 use crate::Outcome::{Answered, Silent, Waiting};
 use crate::testing::*;
-use crate::{Progress, Reason};
+use crate::{Progress, Reason, TaskState};
 
 #[test]
 fn a_run_that_ends_with_nothing_open_is_the_answer() {
@@ -13,7 +13,7 @@ fn a_run_that_ends_with_nothing_open_is_the_answer() {
     ] {
         let ended = check(ended, [queued("owner")]);
         assert_eq!(
-            (ended.task_of("worker").outcome, ended.progress()),
+            (ended.task_of("worker").outcome(), ended.progress()),
             (Some(outcome), Progress::Finished)
         );
         assert!(ended.last_comment().body.starts_with(words), "{words}");
@@ -31,17 +31,13 @@ fn a_run_that_ends_with_something_open_answers_nobody() {
         (running().splits_off("second").ends_with("split"), vec![]),
         (running().splits_off_and_waits("second").ends_with("split"), vec![]),
     ] {
-        assert_eq!((ended.task_of("worker").outcome, &ended.wakes), (Some(Waiting), &wakes));
+        assert_eq!((ended.task_of("worker").outcome(), &ended.wakes), (Some(Waiting), &wakes));
     }
 }
 
 #[test]
 fn a_mention_that_starts_no_task_leaves_nothing_open() {
     let running = || after_delegating("@worker").run_of("worker");
-    check(
-        running().ends_with("@outsider next"),
-        [blocked("outsider", Reason::OutsideSquad), queued("lead")],
-    );
     check(running().ends_with("@guest look"), [queued("guest"), queued("lead")]);
     check(running().ends_with("@lead done"), [queued("lead")]);
 }
@@ -79,7 +75,7 @@ fn requests_in_a_circle_are_all_answered() {
     let circle = after_delegating("@ops").run_of("rival").ends_with("@worker");
     let circle = circle.run_of("worker").ends_with("@lead which page?");
     let circle = check(circle.run_of("lead").ends_with("the login page"), [queued("worker")]);
-    assert_eq!(circle.task_of("lead").outcome, Some(Waiting));
+    assert_eq!(circle.task_of("lead").outcome(), Some(Waiting));
     let circle = check(circle.run_of("worker").ends_with("mended"), [queued("rival")]);
     let circle = check(circle.run_of("rival").ends_with("approved"), [queued("lead")]);
     assert_eq!(
@@ -142,11 +138,33 @@ fn work_that_nobody_asked_for_does_not_fail_unnoticed() {
 }
 
 #[test]
-fn a_failure_stands_until_later_work_has_been_answered() {
+fn a_failure_that_the_leader_has_answered_for_is_made_good() {
     let told = after_delegating("@worker").run_of("worker").fails_for_good().run_of("lead");
-    assert_eq!(told.clone().ends_with("it failed").progress(), Progress::Failed);
-    let made_good = told.ends_with("@second").run_of("second").ends_with("mended");
-    assert_eq!(made_good.run_of("lead").ends_with("done").progress(), Progress::Finished);
+    assert_eq!(told.ends_with("I did it myself").progress(), Progress::Finished);
+    let split = on_squad_issue().run_of("lead").splits_off("worker").ends_silently().on(2);
+    let told = split.run_of("worker").fails_for_good().run_of("lead").ends_with("I did it myself");
+    assert_eq!([1, 2].map(|it| told.issue(it).progress()), [Progress::Finished, Progress::Failed]);
+}
+
+#[test]
+fn last_words_that_ask_only_those_whom_the_agent_may_not_wake_get_one_more_run() {
+    let refused = || blocked("outsider", Reason::OutsideSquad);
+    let once =
+        check(on_squad_issue().run_of("lead").ends_with("@outsider"), [refused(), queued("lead")]);
+    assert!(once.last_comment().body.contains("is outside the squad"));
+    check(once.clone().run_of("lead").ends_with("did it myself"), [queued("owner")]);
+    let twice = check(once.run_of("lead").says("@outsider").ends_silently(), [queued("owner")]);
+    let task = twice.task_of("lead");
+    assert_eq!((task.state(), twice.progress()), (TaskState::Failed, Progress::Failed));
+    assert!(task.error.as_ref().unwrap().contains("outsider is outside the squad"));
+}
+
+#[test]
+fn a_later_request_does_not_wait_for_earlier_work() {
+    let asked = after_delegating("@worker").by("guest").says("@lead which branch?");
+    let answered = check(asked.run_of("lead").ends_with("main"), [queued("guest")]);
+    let followed_up = answered.by("owner").says("any news?").run_of("lead");
+    check(followed_up.ends_with("not yet"), []);
 }
 
 #[test]
@@ -160,7 +178,7 @@ fn an_agent_that_calls_off_its_own_request_has_not_failed() {
 fn a_retry_owes_its_answer_to_the_delegator_and_the_delegators_to_the_human() {
     let retried =
         after_delegating("@worker").run_of("worker").fails_for_good().by("guest").retries("worker");
-    assert!(retried.thread().obligations.failures.is_empty());
+    assert!(retried.thread().ledger.failures().is_empty());
     let mended = check(retried.run_of("worker").ends_with("mended"), [queued("lead")]);
     check(mended.run_of("lead").ends_with("done"), [queued("owner"), queued("guest")]);
 }
@@ -170,4 +188,17 @@ fn a_request_that_is_discarded_wakes_whoever_waited_for_it() {
     let start = after_delegating("@worker").with_settings(|it| it.loop_chain_turns = 1);
     let looping = start.run_of("worker").ends_with("@second");
     check(looping.by("owner").releases(true), [queued("worker")]);
+}
+
+#[test]
+fn a_loop_that_is_discarded_stays_stopped_until_a_human_writes() {
+    let start = on_agents_issue().with_settings(|it| it.loop_pair_turns = 2);
+    let looping = start.run_of("worker").waits_for("@second").ends_silently();
+    let looping = looping.run_of("second").waits_for("@worker").ends_silently();
+    let looping = looping.run_of("worker").waits_for("@second").ends_silently();
+    let ended = looping.by("owner").releases(true);
+    assert!(ended.last_comment().body.starts_with("[@owner]"));
+    let again = ended.run_of("worker").says("@second");
+    assert_eq!(again.wakes[0], held("second", Reason::LoopGuard));
+    check(again.by("owner").notes("go on").by("worker").says("@second"), [queued("second")]);
 }

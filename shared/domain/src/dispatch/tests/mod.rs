@@ -3,6 +3,8 @@
 mod assignment;
 mod closing;
 mod endings;
+mod finishing;
+mod gates;
 mod judge;
 mod questions;
 mod routing;

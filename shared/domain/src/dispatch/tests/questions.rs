@@ -7,7 +7,7 @@ fn asked() -> Situation {
 }
 
 fn askers(situation: &Situation) -> Vec<crate::ActorId> {
-    situation.thread().obligations.questions.iter().map(|question| question.asker).collect()
+    situation.thread().ledger.questions().map(|question| question.asker).collect()
 }
 
 #[test]
@@ -59,6 +59,7 @@ fn nothing_else_answers_it() {
         (asked().notes("thinking"), vec![]),
         (asked().says("@second hurry"), vec![queued("second")]),
         (asked().by("guest").says("any news?"), vec![queued("lead")]),
+        (asked().by("guest").says("@worker a test too"), vec![queued("worker")]),
         (asked().by("lead").replies("which?", "@worker SQLite"), vec![queued("worker")]),
     ] {
         assert_eq!((askers(&other), other.wakes), (vec![id("worker")], wakes));
@@ -90,4 +91,11 @@ fn a_human_who_answers_on_a_sub_issue_gets_the_final_answer_once() {
         asked.by("owner").says("yes").run_of("lead").ends_with("ten it is"),
         [above(queued("owner"))],
     );
+}
+
+#[test]
+fn a_reply_answers_its_question_alone_however_often_it_is_made() {
+    let both = on_agents_issue().run_of("worker").asks("drop it?").asks("log it?").by("owner");
+    let replied = both.replies("log it?", "yes").replies("log it?", "yes");
+    assert_eq!(Vec::from_iter(replied.thread().ledger.questions().map(|it| it.seq)), [2]);
 }

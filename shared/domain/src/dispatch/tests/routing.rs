@@ -70,7 +70,7 @@ fn a_message_goes_to_the_other_party_or_the_roster_whomever_it_mentions() {
     assert_eq!(said.last_comment().warnings, [Warning::MentionIgnored]);
     let said =
         check(in_channel("web").by("worker").says("@rival"), [queued("lead"), queued("second")]);
-    assert!(said.thread().obligations.is_clear());
+    assert!(said.thread().ledger.is_at_rest());
 }
 
 #[test]

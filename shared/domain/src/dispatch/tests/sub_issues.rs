@@ -20,7 +20,7 @@ fn held_above() -> String {
 fn the_creator_is_woken_on_each_sub_issue_and_its_last_run_answers_the_parent() {
     let one = check(split().on(2).run_of("worker").ends_with("apples"), [queued("lead")]);
     let one = check(one.run_of("lead").ends_with("one to go"), []);
-    assert_eq!(one.task_of("lead").outcome, Some(Outcome::Waiting));
+    assert_eq!(one.task_of("lead").outcome(), Some(Outcome::Waiting));
     let both = one.on(3).run_of("second").ends_with("pears").run_of("lead").ends_with("fruit");
     let both = check(both, [above(queued("owner"))]).on(1);
     assert_eq!(

@@ -1,4 +1,5 @@
 use crate::Reason::{OutsideSquad, WaitingForAll};
+use crate::Seqs;
 use crate::testing::*;
 
 fn waiting_for_two() -> Situation {
@@ -14,7 +15,7 @@ fn reports_are_held_until_the_last_has_answered() {
         one.run_of("second").ends_with("mine"),
         [held("lead", WaitingForAll), released("lead")],
     );
-    assert_eq!(both.task_of("lead").triggers, [3, 4, 5]);
+    assert_eq!(both.task_of("lead").triggers, Seqs::from_iter([3, 4, 5]));
 }
 
 #[test]
@@ -40,7 +41,7 @@ fn any_end_of_the_last_debt_ends_the_wait() {
         one().archives("second"),
     ] {
         assert_eq!(ended.wakes.last(), Some(&released("lead")));
-        assert_eq!(ended.task_of("lead").triggers, [3, 4]);
+        assert_eq!(ended.task_of("lead").triggers, Seqs::from_iter([3, 4]));
     }
 }
 
@@ -52,26 +53,12 @@ fn a_comment_that_starts_no_task_waits_for_nothing() {
 }
 
 #[test]
-fn two_that_wait_for_each_other_both_go_on() {
-    let start = on_squad_issue().run_of("lead").waits_for("@worker").ends_silently();
-    let asked_back = start.run_of("worker").waits_for("@lead which page?").ends_silently();
-    assert_eq!(asked_back.wakes.last(), Some(&released("lead")));
-}
-
-#[test]
-fn two_waits_do_not_hold_each_others_requests() {
-    let start = on_squad_issue().run_of("lead").waits_for("@worker").ends_silently();
-    let asked_back =
-        check(start.run_of("worker").waits_for("@lead which page?"), [held("lead", WaitingForAll)]);
-    let asked_again = check(asked_back.by("lead").says("@worker the logo too"), [queued("worker")]);
-    let answered = asked_again.by("worker").ends_silently().run_of("worker").ends_silently();
-    assert_eq!(answered.wakes.last(), Some(&released("lead")));
-}
-
-#[test]
-fn a_leader_that_ends_by_asking_the_member_who_waits_for_it_is_heard() {
-    let start = on_squad_issue().run_of("lead").ends_with("@worker").run_of("worker");
-    let waiting = start.waits_for("@lead which page?").ends_silently();
-    let asked_back = waiting.run_of("lead").ends_with("@worker look at the login page");
-    assert_eq!(asked_back.wakes.last(), Some(&released("worker")));
+fn a_wait_holds_no_request_and_no_answer_to_a_later_one() {
+    let asked_back = waiting_for_two().run_of("worker").waits_for("@lead which page?");
+    let asked_back = check(asked_back, [queued("lead")]).ends_silently();
+    let asked_again =
+        check(asked_back.run_of("lead").ends_with("@worker which?"), [queued("worker")]);
+    let answered = check(asked_again.run_of("worker").ends_with("login"), [queued("lead")]);
+    let answered = answered.run_of("lead").ends_with("that one");
+    assert_eq!(answered.wakes.last(), Some(&released("worker")));
 }
