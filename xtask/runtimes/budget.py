@@ -5,7 +5,7 @@ import time
 
 from harness import PATIENCE, Step, check, eventually
 from model import CACHED, FRESH, OUTPUT, PRICES, Json, ToolCall
-from runner import RunnerTrial
+from runner import RunnerTrial, does
 
 # What one model call counts for, in each unit of a budget.
 CALL = {
@@ -85,6 +85,23 @@ class BudgetTrial(RunnerTrial):
             "once raised, it finishes in its session", found, ("answered", 1, 1, STEPS)
         )
 
+    def counts_subagents(self, unit: str) -> None:
+        """All the work goes to a subagent, if the model is offered one."""
+        agent = f"delegating-{unit}"
+        self.limit(self.assign(agent), unit, BUDGET_IN_CALLS)
+        call = self.launch.subagent
+        self.steps = (does(call) if call else []) + self.work()
+        with self.running(*self.runner(agent, "--access", "full")):
+            eventually(
+                "the budget holds the task",
+                lambda: self.has(agent, "budget") or self.task(agent)["ended_at"],
+            )
+        spent, begun = self.spent(agent, unit), len(self.requests)
+        print(f"measured: with a subagent, {spent} were counted and {begun} begun")
+        check(f"{unit} stop a subagent too", (spent, begun <= 6), (5, True))
+        if not call:
+            check("it is offered none", any(self.seen('"spawn_agent"')), False)
+
     def moves_on_small_allowances(self) -> None:
         issue = self.assign("slow")
         self.limit(issue, "usd", 1.9)
@@ -115,7 +132,9 @@ class BudgetTrial(RunnerTrial):
         with self.serving():
             if self.runtime in PRICED:
                 self.is_stopped("usd")
+                self.counts_subagents("usd")
             self.is_stopped("tokens")
+            self.counts_subagents("tokens")
             if self.runtime == "claude":
                 self.moves_on_small_allowances()
             self.is_paused_now()

@@ -31,7 +31,9 @@ class Refusal:
 Script = Callable[[Json], ToolCall | Refusal | str | None]
 
 # What every answer costs. The fresh input tokens leave out the cached ones.
-FRESH, CACHED, OUTPUT = 100, 40, 7
+FRESH, CACHED, OUTPUT = 100, 40, 700
+# The part of the output that is thinking. Each API has its own way to tell of it.
+THOUGHTS = 600
 # Dollars for a million of each, as Claude Code prices its default model.
 PRICES = {"input": 4, "cache_read": 0.2, "output": 20}
 
@@ -48,6 +50,8 @@ def anthropic(call: ToolCall | None, words: str) -> list[Json]:
         "cache_read_input_tokens": CACHED,
         "output_tokens": OUTPUT,
     }
+    # The output is counted only when it is over.
+    at_first = {**usage, "output_tokens": 1}
     block: Json = {"type": "text", "text": ""}
     delta = {"type": "text_delta", "text": words}
     if call:
@@ -62,7 +66,7 @@ def anthropic(call: ToolCall | None, words: str) -> list[Json]:
     return [
         {
             "type": "message_start",
-            "message": {**message, "model": "mock", "usage": usage},
+            "message": {**message, "model": "mock", "usage": at_first},
         },
         {"type": "content_block_start", "index": 0, "content_block": block},
         {"type": "content_block_delta", "index": 0, "delta": delta},
@@ -88,6 +92,7 @@ def responses(call: ToolCall | None, words: str) -> list[Json]:
         "input_tokens": FRESH + CACHED,
         "input_tokens_details": {"cached_tokens": CACHED},
         "output_tokens": OUTPUT,
+        "output_tokens_details": {"reasoning_tokens": THOUGHTS},
         "total_tokens": FRESH + CACHED + OUTPUT,
     }
     return [
@@ -105,7 +110,8 @@ def gemini(call: ToolCall | None, words: str) -> list[Json]:
     usage = {
         "promptTokenCount": FRESH + CACHED,
         "cachedContentTokenCount": CACHED,
-        "candidatesTokenCount": OUTPUT,
+        "candidatesTokenCount": OUTPUT - THOUGHTS,
+        "thoughtsTokenCount": THOUGHTS,
         "totalTokenCount": FRESH + CACHED + OUTPUT,
     }
     return [{"candidates": [candidate], "usageMetadata": usage}]
@@ -127,6 +133,7 @@ def chat(call: ToolCall | None, words: str) -> list[Json]:
         "prompt_tokens": FRESH + CACHED,
         "prompt_tokens_details": {"cached_tokens": CACHED},
         "completion_tokens": OUTPUT,
+        "completion_tokens_details": {"reasoning_tokens": THOUGHTS},
     }
     return [
         {"choices": [{"index": 0, "delta": delta}]},

@@ -14,6 +14,12 @@ from model import CACHED, FRESH, OUTPUT, Json, Refusal, ToolCall
 # Its verdict is put together, so that only a run of it can show it to the model.
 TEST = 'grep -q 42 answer.txt && echo "TEST-$((40 + 2))-PASSED"\n'
 UNLISTED = """python3 -c 'print("UNLISTED" + "-RAN")'"""
+LOW_BALANCE = {
+    "type": "invalid_request_error",
+    "code": 400,
+    "message": "Your credit balance is too low to access the API.",
+}
+FAULT = {"type": "api_error", "code": 500, "message": "Something went wrong."}
 
 
 def answers(count: int) -> list[int]:
@@ -110,6 +116,8 @@ class RunnerTrial(Trial):
         )
         log = json.dumps(self.squadpost("task", "log", task["id"]))
         check("its log has each tool call", log.count("[tool]"), len(calls))
+        check("and what a command printed", log.count("[output] TEST-42-PASSED"), 1)
+        check("and its status", "[exit] 0" in log, self.runtime != "gemini")
         return run
 
     def resumes(self, issue: str, first: Json) -> None:
@@ -131,9 +139,17 @@ class RunnerTrial(Trial):
         check("a session that is gone costs no attempt", found, ("answered", 1, True))
         check("full access runs any command", self.seen("UNLISTED-RAN"), [0, 1])
 
+    def goes_on_after_a_question(self, issue: str) -> None:
+        """opencode would ask before it reads outside its folder, and nobody is there."""
+        self.squadpost("comment", issue, "LOOK-OUTSIDE")
+        steps = does(ToolCall("read", {"filePath": "/etc/passwd"}))
+        task, run = self.once("ada", steps)
+        found = (task["outcome"], run["last_words"].split()[0], "denied" in run["last_words"])
+        check("it goes on after a tool that needs asking", found, ("answered", "Done.", True))
+
     def is_parked(self, agent: str, what: str, refusal: Refusal) -> None:
         self.assign(agent)
-        task, _ = self.once(agent, does(*[refusal] * 20), "--idle-timeout", "60")
+        task, _ = self.once(agent, does(*[refusal] * 50), "--timeout", "45")
         found = (bool(self.requests), task["attempt"], task["cause"]["code"])
         check(
             f"{what} parks it and costs no attempt", found, (True, 0, "provider_limit")
@@ -146,7 +162,11 @@ class RunnerTrial(Trial):
             first = self.works(issue)
             self.resumes(issue, first)
             self.starts_afresh(issue, first)
+            if self.runtime == "opencode":
+                self.goes_on_after_a_question(issue)
             self.is_parked("bo", "a rate limit", self.launch.limit)
+            self.is_parked("di", "a low balance", Refusal(400, LOW_BALANCE, {}))
+            self.is_parked("ed", "a provider's error", Refusal(500, FAULT, {}))
             bad_key = {"type": "authentication_error", "code": 401, "message": "No."}
             self.is_parked("cy", "a bad login", Refusal(401, bad_key, {}))
             check(

@@ -2,16 +2,17 @@
 
 use std::path::Path;
 use std::process::Command;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 use std::{env, fmt};
 
 use anyhow::{Context, Result, bail, ensure};
-use squadpost_client::{Client, Pushes};
+use squadpost_client::{Client, Error, Pushes};
 use squadpost_domain::{ActorId, ActorKind, PartyKind, Ref, Timestamp};
 use squadpost_local::credentials::{self, ATTEMPT, ISSUE_ID, TASK_ID, TASK_ROLE};
 use squadpost_local::runtime::Runtime;
 use squadpost_team::{Launch, Team};
-use squadpost_wire::Claimed;
+use squadpost_wire::{ActorPatch, Claimed, PageQuery};
 
 use crate::cap::Cap;
 use crate::program::Program;
@@ -53,7 +54,8 @@ impl Agent {
         session: Option<&str>,
         cap: Option<Cap>,
     ) -> Command {
-        let mut command = self.program.command(folder, session, cap);
+        let allowance = claimed.task.allowance.unwrap_or_default();
+        let mut command = self.program.command(folder, session, cap, allowance);
         let sessions = Runtime::ALL.map(Runtime::session_variable);
         for outer in credentials::agent_marks().chain(sessions).chain([ISSUE_ID, REPORT]) {
             command.env_remove(outer);
@@ -141,6 +143,24 @@ pub(crate) fn resolve(options: &Options, client: &Client) -> Result<Vec<Agent>> 
         sandbox.warning(folder).inspect(|warning| agent.log("warning", warning));
     }
     Ok(agents)
+}
+
+/// Whoever starts a runner anew may well have logged in meanwhile. Only an admin can end the wait.
+pub(crate) fn try_logins_again(agents: &[Arc<Agent>], admin: &Client) -> Result<(), Error> {
+    for item in admin.attention(PageQuery::default())?.value.items {
+        let needs_resume = item.command.is_some_and(|it| it.starts_with("squadpost resume "));
+        let concerned =
+            agents.iter().find(|it| item.from.as_ref().is_some_and(|from| from.id.0 == it.id.0));
+        // A resume would end a pause too.
+        if let Some(agent) = concerned.filter(|_| needs_resume)
+            && !admin.actor(ActorKind::Agent, agent.id)?.value.paused
+        {
+            let resume = ActorPatch { paused: Some(false), ..ActorPatch::default() };
+            admin.update_actor(ActorKind::Agent, agent.id, &resume)?;
+            agent.log("serving", "trying its login again");
+        }
+    }
+    Ok(())
 }
 
 /// Checks the commands, folders and sandbox of a team file, for which it needs no service.

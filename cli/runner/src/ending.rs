@@ -36,7 +36,9 @@ impl Ending {
         cap: Option<Cap>,
         now: &ZonedDateTime,
     ) -> Self {
-        if transcript.capped() == Some(Capped::DollarsAtLastCall) {
+        // What a runtime does after its result, such as hanging or crashing, takes nothing back.
+        let has_answered = transcript.has_finished() && exit != Exit::Stopped;
+        if has_answered || transcript.capped() == Some(Capped::DollarsAtLastCall) {
             return Self::Done;
         } else if let Some(cause) = cap.zip(transcript.capped()).and_then(|(cap, it)| cap.cause(it))
         {
@@ -48,6 +50,9 @@ impl Ending {
             Exit::Spent => return Self::Spent(cap::SPENT),
             Exit::Status(status) if !status.success() => format!("the command ended with {status}"),
             Exit::Status(_) if transcript.has_error() => "the runtime reported an error".into(),
+            Exit::Status(_) if transcript.has_started() => {
+                "the runtime ended before its model had answered".into()
+            }
             Exit::Status(_) if is_preset || transcript.limit().is_none() => return Self::Done,
             Exit::Status(_) => "the command reported a limit".into(),
             Exit::TimedOut(span) => format!("the command timed out after {} s", span.as_secs()),

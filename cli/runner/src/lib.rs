@@ -55,6 +55,10 @@ pub fn run(options: &Options, client: &Client) -> Result<Outcome> {
     // Each run holds a few files, and each agent a connection.
     squadpost_local::open_files::raise_limit();
     let agents: Vec<_> = agents::resolve(options, client)?.into_iter().map(Arc::new).collect();
+    if options.once.is_none() {
+        // If this fails, the service has them try again within half an hour.
+        let _ = agents::try_logins_again(&agents, client);
+    }
     let tidier = worktree::Tidier::new(&agents);
     let shutdown = Shutdown::on_signal()?;
     let workers = agents

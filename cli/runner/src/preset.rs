@@ -1,14 +1,17 @@
 //! How each known runtime is started headless, with the briefing on standard input.
 
+use std::env;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use serde_json::{Map, json};
+use serde_json::{Map, Value, json};
+use squadpost_domain::budget::Budget;
 use squadpost_local::runtime::{Access, Runtime};
 
 use crate::cap::Cap;
 
 const CLAUDE_CAP: &str = "--max-budget-usd";
+const OPENCODE_PERMISSION: &str = "OPENCODE_PERMISSION";
 const WALLS: &str = "You can write only in your folder and in $TMPDIR, and have none of your owner's \
     credentials. If the work needs more, say what was refused.";
 
@@ -109,7 +112,13 @@ impl Preset {
 
     /// Gives the runtime's `command` its arguments, to start afresh or to resume a `session`.
     /// The `cap` is one that it [takes](Self::takes).
-    pub(crate) fn apply(&self, command: &mut Command, session: Option<&str>, cap: Option<Cap>) {
+    pub(crate) fn apply(
+        &self,
+        command: &mut Command,
+        session: Option<&str>,
+        cap: Option<Cap>,
+        allowance: Budget,
+    ) {
         let settings = match self.runtime {
             Runtime::Claude => self.claude(),
             Runtime::Codex => self.codex(),
@@ -119,6 +128,7 @@ impl Preset {
         let ours = settings.into_iter().filter(|setting| !self.has_any(setting.unless));
         command.args(ours.flat_map(|setting| setting.words)).args(&self.arguments);
         // After the user's, since the last of an option counts.
+        self.keep_all_counted(command, allowance);
         if let Some(Cap { usd, is_for_one_call }) = cap {
             command.args([CLAUDE_CAP, &usd.dollars().to_string()]);
             command.args(is_for_one_call.then_some("--max-turns=1"));
@@ -129,6 +139,25 @@ impl Preset {
                 Runtime::Codex => command.args(["resume", id, "-"]),
                 Runtime::Opencode => command.args(["--session", id]),
             };
+        }
+    }
+
+    /// Takes a runtime's subagents away if an `allowance` could not see what they spend in time.
+    fn keep_all_counted(&self, command: &mut Command, allowance: Budget) {
+        let (in_tokens, in_dollars) = (allowance.tokens.is_some(), allowance.usd.is_some());
+        match self.runtime {
+            // Its own cap counts their dollars.
+            Runtime::Claude if in_tokens => {
+                command.arg("--disallowedTools=Agent,Task,Workflow");
+            }
+            Runtime::Codex if in_tokens => {
+                command.args(["-c", "features.multi_agent=false"]);
+                command.args(["-c", "features.multi_agent_v2=false"]);
+            }
+            Runtime::Opencode if in_tokens || in_dollars => {
+                set_in_json(command, OPENCODE_PERMISSION, &["task"], "deny".into());
+            }
+            _ => {}
         }
     }
 
@@ -152,7 +181,10 @@ impl Preset {
                 unless: &[],
             },
             setting(mode, &["--permission-mode", "--dangerously-skip-permissions"]),
-            setting(&["--output-format", "stream-json", "--verbose"], &["--output-format"]),
+            setting(
+                &["--output-format", "stream-json", "--verbose", "--include-partial-messages"],
+                &["--output-format"],
+            ),
             setting(&["-p"], &[]),
         ]
     }
@@ -206,14 +238,32 @@ impl Preset {
             let allowed = self.commands.iter().map(|it| (format!("{it} *"), "allow".into()));
             let bash: Map<_, _> =
                 [("*".into(), "deny".into())].into_iter().chain(allowed).collect();
-            command.env("OPENCODE_PERMISSION", json!({"edit": "allow", "bash": bash}).to_string());
+            command.env(OPENCODE_PERMISSION, json!({"edit": "allow", "bash": bash}).to_string());
         }
+        // It would otherwise end, with no answer, at the first tool that needs asking.
+        let key = ["experimental", "continue_loop_on_deny"];
+        set_in_json(command, "OPENCODE_CONFIG_CONTENT", &key, true.into());
         let approval: &[&str] = if self.access == Access::Full { &["--auto"] } else { &[] };
         vec![
             setting(&["run"], &[]),
             setting(&["--format", "json"], &["--format"]),
             setting(approval, &["--auto"]),
         ]
+    }
+}
+
+/// Sets one key of the JSON object in a variable. What is there and is no such object stays as it is.
+fn set_in_json(command: &mut Command, variable: &str, path: &[&str], value: Value) {
+    let set = command.get_envs().find(|it| it.0 == variable).and_then(|it| Some(it.1?.to_owned()));
+    let text = set.or_else(|| env::var_os(variable)).filter(|text| !text.is_empty());
+    let parsed = text.map_or(Ok(json!({})), |text| serde_json::from_slice(text.as_encoded_bytes()));
+    let Ok(mut all) = parsed else { return };
+    let place = path.iter().try_fold(&mut all, |object: &mut Value, key| {
+        Some(object.as_object_mut()?.entry(*key).or_insert_with(|| json!({})))
+    });
+    if let Some(place) = place {
+        *place = value;
+        command.env(variable, all.to_string());
     }
 }
 
@@ -230,7 +280,7 @@ mod tests {
 
     fn words(preset: &Preset, session: Option<&str>) -> String {
         let mut command = Command::new("runtime");
-        preset.apply(&mut command, session, None);
+        preset.apply(&mut command, session, None, Budget::default());
         command.get_args().map(|word| word.to_str().unwrap()).collect::<Vec<_>>().join("|")
     }
 
@@ -269,6 +319,34 @@ mod tests {
         };
         assert!(has_list(Access::Write, "") && !has_list(Access::Full, ""));
         assert!(!has_list(Access::Write, "-y") && !has_list(Access::Write, "--approval-mode=yolo"));
+    }
+
+    #[test]
+    fn subagents_are_taken_away_only_where_an_allowance_could_not_count_them() {
+        let tokens = Budget { tokens: Some(9), ..Budget::default() };
+        let dollars = Budget { usd: Some(Usd(9)), ..Budget::default() };
+        let denying = |allowance| {
+            Runtime::ALL.map(|runtime| {
+                let mut command = Command::new("runtime");
+                let preset = preset(runtime, Access::Write, "make", "").unwrap();
+                preset.apply(&mut command, None, None, allowance);
+                ["=Agent", "multi_agent", "task"]
+                    .iter()
+                    .any(|it| format!("{command:?}").contains(it))
+            })
+        };
+        assert_eq!(denying(Budget::default()), [false; 4]);
+        assert_eq!(denying(tokens), [true, true, false, true]);
+        assert_eq!(denying(dollars), [false, false, false, true]);
+    }
+
+    #[test]
+    fn opencode_keeps_the_configuration_that_its_variable_has() {
+        let mut command = Command::new("runtime");
+        command.env("A", r#"{"model": "m", "b": {"c": 1}}"#);
+        set_in_json(&mut command, "A", &["b", "d"], true.into());
+        let (_, value) = command.get_envs().next().unwrap();
+        assert_eq!(value.unwrap(), r#"{"model":"m","b":{"c":1,"d":true}}"#);
     }
 
     #[test]

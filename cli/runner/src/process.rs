@@ -20,8 +20,10 @@ use crate::session_file::SessionFile;
 use crate::transcript::Transcript;
 
 const TICK: Duration = Duration::from_millis(50);
-/// Outside Linux, a process that left the group may hold a pipe open for ever.
+/// Outside Linux, a process that got away may hold a pipe open for ever.
 const DRAIN: Duration = Duration::from_secs(3);
+/// For a runtime that has given its result to exit in. Its own hooks may still be at work.
+const LINGERING: Duration = Duration::from_mins(1);
 
 /// Why a command is no longer running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -171,6 +173,8 @@ fn watch(
             return Ok(Exit::TimedOut(agent.program.timeout));
         } else if let Some(idle) = agent.program.idle_timeout.filter(|idle| silent >= *idle) {
             return Ok(Exit::Idle(idle));
+        } else if silent >= LINGERING && transcript.has_nothing_to_add() {
+            return Ok(Exit::Idle(LINGERING));
         }
     }
 }

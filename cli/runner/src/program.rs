@@ -9,6 +9,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use squadpost_domain::budget::Budget;
 use squadpost_domain::run::Session;
 use squadpost_local::runtime::{Access, Runtime};
 use squadpost_team::Launch;
@@ -140,12 +141,13 @@ impl Program {
         folder: &Path,
         session: Option<&str>,
         cap: Option<Cap>,
+        allowance: Budget,
     ) -> Command {
         let mut command = Command::new(&self.path);
         command.current_dir(folder).envs(&self.env);
         command.env("PWD", folder).env("PATH", search_path(&self.env));
         match &self.arguments {
-            Arguments::Preset(preset) => preset.apply(&mut command, session, cap),
+            Arguments::Preset(preset) => preset.apply(&mut command, session, cap, allowance),
             Arguments::Plain(words) => _ = command.args(words),
         }
         command

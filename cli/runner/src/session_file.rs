@@ -17,7 +17,7 @@ use squadpost_domain::Timestamp;
 use squadpost_domain::run::Usage;
 use squadpost_local::runtime::Runtime;
 
-use crate::stream::{Event, usage_with_cached};
+use crate::stream::{Event, usage_with_cached, usage_with_total};
 use crate::usage;
 
 /// A file may be made only after the session has been announced.
@@ -39,9 +39,10 @@ pub(crate) struct SessionFile {
     since: Timestamp,
     searches: u32,
     next_search: Instant,
-    file: Option<BufReader<File>>,
-    /// As much of a line as has been written.
-    line: Vec<u8>,
+    /// The session's own file, once it is found.
+    own: Option<PathBuf>,
+    /// That and its subagents', each with as much of a line as has been written.
+    files: HashMap<PathBuf, (BufReader<File>, Vec<u8>)>,
 }
 
 impl SessionFile {
@@ -68,23 +69,34 @@ impl SessionFile {
 
     fn new(format: Format, folder: PathBuf, since: Timestamp) -> Self {
         let next_search = Instant::now();
-        Self { format, folder, since, searches: 0, next_search, file: None, line: Vec::new() }
+        Self { format, folder, since, searches: 0, next_search, own: None, files: HashMap::new() }
     }
 
     /// The usage so far, if the file of this `session` has news of it.
     pub(crate) fn new_usage(&mut self, session: &str) -> Option<Event> {
-        if self.file.is_none() && self.searches < SEARCHES && self.next_search <= Instant::now() {
-            self.file = self.find(session).and_then(|it| File::open(it).ok()).map(BufReader::new);
+        if self.own.is_none() && self.searches < SEARCHES && self.next_search <= Instant::now() {
+            self.own = self.find(session);
             self.searches += 1;
             self.next_search = Instant::now() + BETWEEN_SEARCHES;
         }
-        let (file, mut latest) = (self.file.as_mut()?, None);
-        while file.read_until(b'\n', &mut self.line).is_ok() && self.line.ends_with(b"\n") {
-            let line: Value =
-                serde_json::from_slice(&mem::take(&mut self.line)).unwrap_or_default();
-            let time = line["timestamp"].as_str().and_then(|time| time.parse().ok());
-            if time >= Some(self.since) {
-                latest = self.format.read(&line).or(latest);
+        // Gemini CLI has a folder of that name, with a file for each subagent.
+        let own = self.own.as_ref()?;
+        for path in entries(&own.with_file_name(session)).into_iter().chain([own.clone()]) {
+            if !self.files.contains_key(&path)
+                && path.is_file()
+                && let Ok(file) = File::open(&path)
+            {
+                self.files.insert(path, (BufReader::new(file), Vec::new()));
+            }
+        }
+        let mut latest = None;
+        for (file, line) in self.files.values_mut() {
+            while file.read_until(b'\n', line).is_ok() && line.ends_with(b"\n") {
+                let line: Value = serde_json::from_slice(&mem::take(line)).unwrap_or_default();
+                let time = line["timestamp"].as_str().and_then(|time| time.parse().ok());
+                if time >= Some(self.since) {
+                    latest = self.format.read(&line).or(latest);
+                }
             }
         }
         latest
@@ -123,8 +135,9 @@ impl Format {
             }
             Self::Gemini(messages) => {
                 let counts = line.get("tokens").filter(|counts| counts.is_object())?;
-                let used =
-                    usage_with_cached(&counts["input"], &counts["cached"], &counts["output"]);
+                let [input, cached, output, total] =
+                    ["input", "cached", "output", "total"].map(|name| &counts[name]);
+                let used = usage_with_total(input, cached, output, total);
                 messages.insert(line["id"].as_str()?.to_owned(), used);
                 messages.values().copied().reduce(usage::sum).map(Event::Used)
             }
@@ -177,5 +190,12 @@ mod tests {
                 .unwrap();
         }
         assert_eq!(session.new_usage(SESSION), Some(Event::Used(output(14))));
+
+        let name = format!("project/chats/{SESSION}/subagent.jsonl");
+        let (mut file, _) = open(Format::Codex, folder.path(), &name);
+        let tokens = json!({"input": 0, "output": 7, "thoughts": 60, "total": 67});
+        writeln!(file, "{}", json!({"id": "d", "timestamp": NOW, "tokens": tokens})).unwrap();
+        let used = Usage { input_tokens: Some(0), ..output(81) };
+        assert_eq!(session.new_usage(SESSION), Some(Event::Used(used)));
     }
 }

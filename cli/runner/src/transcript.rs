@@ -16,6 +16,8 @@ use crate::stream::{Capped, Event, Parser, Reset};
 use crate::usage;
 
 const CALL_BYTES: usize = 200;
+/// Of the end of each shell command's output.
+const OUTPUT_LINES: usize = 8;
 const DENIALS: usize = 10;
 /// Of each part of a failure's cause.
 const CAUSE_BYTES: usize = 600;
@@ -44,6 +46,8 @@ pub(crate) struct Transcript {
     has_worked: bool,
     is_busy: bool,
     has_answered: bool,
+    has_finished: bool,
+    is_awaiting: bool,
     capped: Option<Capped>,
     limit: Option<(Limit, Option<Reset>)>,
     error: Option<String>,
@@ -74,6 +78,8 @@ impl Transcript {
             has_worked: false,
             is_busy: false,
             has_answered: false,
+            has_finished: false,
+            is_awaiting: false,
             capped: None,
             limit: None,
             error: None,
@@ -122,6 +128,10 @@ impl Transcript {
                 }
                 (self.said, self.has_worked, self.limit) = (Some(words), true, None);
             }
+            Event::Aside(words) => {
+                let both = self.said.take().into_iter().chain([self.clean(&words)]);
+                self.said = Some(render::join(both, "\n\n"));
+            }
             Event::Remark(remark) => self.log.write(&format!("[note] {}", self.clean(&remark))),
             Event::Text(line) => {
                 let line = self.clean(&line);
@@ -132,6 +142,7 @@ impl Transcript {
                 self.log.write(&format!("[tool] {}", self.brief(&call)));
                 (self.has_worked, self.limit) = (true, None);
             }
+            Event::Ran(status, output) => self.log_command(status, &output),
             Event::Denied(call) => {
                 let call = self.brief(&call);
                 self.log.write(&format!("[denied] {call}"));
@@ -141,6 +152,8 @@ impl Transcript {
             }
             Event::Busy(is_busy) => self.is_busy = is_busy,
             Event::Answered(has_answered) => self.has_answered = has_answered,
+            Event::Finished(has_finished) => self.has_finished = has_finished,
+            Event::Awaiting(is_awaiting) => self.is_awaiting = is_awaiting,
             Event::Capped(capped) => self.capped = Some(capped),
             Event::Used(used) => self.used = self.used.max(used),
             Event::SessionUsed(used) => self.session_used = Some(used),
@@ -153,6 +166,14 @@ impl Transcript {
                 self.error = Some(error);
             }
         }
+    }
+
+    fn log_command(&self, status: Option<i64>, output: &str) {
+        let lines = Vec::from_iter(output.trim_end().lines());
+        for line in &lines[lines.len().saturating_sub(OUTPUT_LINES)..] {
+            self.log.write(&format!("[output] {}", self.brief(line)));
+        }
+        status.inspect(|status| self.log.write(&format!("[exit] {status}")));
     }
 
     fn clean(&self, text: &str) -> String {
@@ -172,6 +193,16 @@ impl Transcript {
 
     pub(crate) fn is_busy(&self) -> bool {
         self.is_busy
+    }
+
+    /// Whether a runtime has closed its turn with an answer.
+    pub(crate) fn has_finished(&self) -> bool {
+        self.has_finished
+    }
+
+    /// Whether all that is left to the runtime is to exit.
+    pub(crate) fn has_nothing_to_add(&self) -> bool {
+        self.has_finished && self.has_answered && !self.is_awaiting
     }
 
     pub(crate) fn has_error(&self) -> bool {

@@ -1,23 +1,8 @@
 //! `codex exec --json`.
 
 use serde_json::Value;
-use squadpost_domain::Limit;
 
-use super::{
-    Dialect, Event, Reset, items, limit_of, said, session, text, tool_call, usage_with_cached,
-};
-
-/// Its errors are prose and nothing else.
-const PHRASES: [(&str, Limit); 8] = [
-    ("usage limit", Limit::Provider),
-    ("rate limit", Limit::Provider),
-    ("quota exceeded", Limit::Provider),
-    ("out of credits", Limit::Provider),
-    ("at capacity", Limit::Provider),
-    ("sign in again", Limit::Login),
-    ("could not be refreshed", Limit::Login),
-    ("missing environment variable", Limit::Login),
-];
+use super::{Dialect, Event, items, outage, said, session, text, tool_call, usage_with_cached};
 
 #[derive(Debug)]
 pub(super) struct Codex;
@@ -39,10 +24,11 @@ impl Dialect for Codex {
                     &counts["output_tokens"],
                 )),
                 Event::Answered(true),
+                Event::Finished(true),
             ],
-            "turn.failed" => failure(text(&line["error"]["message"])),
-            // It may recover from these. If it does not, `turn.failed` follows.
-            "error" => vec![Event::Remark(text(&line["message"]).to_owned())],
+            "turn.failed" => with_outage(text(&line["error"]["message"]), Event::Failed),
+            // It may recover from these. For a lost network it waits without end.
+            "error" => with_outage(text(&line["message"]), Event::Remark),
             kind if kind.starts_with("turn.") || kind.starts_with("item.") => Vec::new(),
             _ => return None,
         })
@@ -71,20 +57,16 @@ fn completed(item: &Value) -> Vec<Event> {
         (_, Some(call)) if item["status"] == "declined" => {
             vec![Event::Denied(call), Event::Busy(false)]
         }
+        ("command_execution", _) => {
+            let output = text(&item["aggregated_output"]).to_owned();
+            vec![Event::Ran(item["exit_code"].as_i64(), output), Event::Busy(false)]
+        }
         (_, Some(_)) => vec![Event::Busy(false)],
         (_, None) => Vec::new(),
     }
 }
 
-fn failure(message: &str) -> Vec<Event> {
-    let prose = message.to_ascii_lowercase();
-    // As in "unexpected status 401 Unauthorized" and "last status: 429 Too Many Requests".
-    let status = prose
-        .split_once("status")
-        .and_then(|(_, rest)| rest.trim_start_matches([':', ' ']).get(..3)?.parse().ok());
-    let phrase = PHRASES.into_iter().find(|(phrase, _)| prose.contains(phrase));
-    let limit = status.and_then(limit_of).or(phrase.map(|(_, limit)| limit));
-    let reset = prose.split_once("try again at ").and_then(|(_, time)| Reset::on_the_clock(time));
-    let limited = limit.map(|limit| Event::Limited(limit, reset));
-    limited.into_iter().chain([Event::Failed(message.to_owned())]).collect()
+/// Its errors are prose and nothing else.
+fn with_outage(message: &str, event: fn(String) -> Event) -> Vec<Event> {
+    outage(None, message).into_iter().chain([event(message.to_owned())]).collect()
 }

@@ -6,7 +6,8 @@ use std::mem;
 use serde_json::Value;
 use squadpost_domain::Limit;
 
-use super::{Dialect, Event, REFUSALS, said, session, text, tool_call, usage_with_cached};
+use super::outage::STATUSES;
+use super::{Dialect, Event, outage, said, session, text, tool_call, usage_with_total};
 
 const NOT_SIGNED_IN: i32 = 41;
 
@@ -16,7 +17,8 @@ pub(super) struct Gemini {
     message: String,
     /// The calls that have no result yet, by their ids.
     open_tools: HashMap<String, String>,
-    failed: bool,
+    /// The error that it has ended with.
+    failure: Option<String>,
 }
 
 impl Dialect for Gemini {
@@ -40,6 +42,8 @@ impl Dialect for Gemini {
                 // A tool that the mode forbids altogether is not registered.
                 if let "policy_violation" | "tool_not_registered" = text(&line["error"]["type"]) {
                     events.extend(call.map(Event::Denied));
+                } else if call.is_some_and(|call| call.starts_with("run_shell_command")) {
+                    events.push(Event::Ran(None, text(&line["output"]).to_owned()));
                 }
                 events.push(Event::Busy(!self.open_tools.is_empty()));
             }
@@ -47,15 +51,16 @@ impl Dialect for Gemini {
             "result" => {
                 let stats = &line["stats"];
                 events.extend(self.whole_message());
-                events.push(Event::Used(usage_with_cached(
+                events.push(Event::Used(usage_with_total(
                     &stats["input_tokens"],
                     &stats["cached"],
                     &stats["output_tokens"],
+                    &stats["total_tokens"],
                 )));
                 events.push(Event::Answered(true));
-                self.failed = line["status"] == "error";
-                let cause = text(&line["error"]["message"]);
-                events.extend(self.failed.then(|| Event::Failed(cause.to_owned())));
+                let cause = text(&line["error"]["message"]).to_owned();
+                self.failure = (line["status"] == "error").then_some(cause);
+                events.push(self.failure.clone().map_or(Event::Finished(true), Event::Failed));
             }
             _ if line["timestamp"].is_string() => {}
             _ => return None,
@@ -66,11 +71,10 @@ impl Dialect for Gemini {
     /// After an error of the API's, the exit status is the HTTP status modulo 256.
     fn end(&mut self, code: Option<i32>) -> Vec<Event> {
         let is_code = |status: u64| code.map(i64::from) == i64::try_from(status % 256).ok();
-        let limit = match REFUSALS.into_iter().find(|&(status, _)| is_code(status)) {
-            Some((_, limit)) if self.failed => Some(limit),
-            _ => (code == Some(NOT_SIGNED_IN)).then_some(Limit::Login),
-        };
-        let limited = limit.map(|limit| Event::Limited(limit, None));
+        let status = STATUSES.into_iter().map(|(status, _)| status).find(|&status| is_code(status));
+        let signed_out =
+            (code == Some(NOT_SIGNED_IN)).then_some(Event::Limited(Limit::Login, None));
+        let limited = self.failure.as_ref().and_then(|cause| outage(status, cause)).or(signed_out);
         self.whole_message().into_iter().chain(limited).collect()
     }
 }

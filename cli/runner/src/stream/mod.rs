@@ -4,6 +4,7 @@ mod claude;
 mod codex;
 mod gemini;
 mod opencode;
+mod outage;
 mod reset;
 #[cfg(test)]
 mod tests;
@@ -15,6 +16,7 @@ use squadpost_domain::Limit;
 use squadpost_domain::run::{Usage, Usd};
 use squadpost_local::runtime::Runtime;
 
+use self::outage::outage;
 pub use self::reset::Reset;
 
 /// What a line of output means, in the same terms for every runtime.
@@ -24,12 +26,16 @@ pub enum Event {
     Session(String),
     /// A message of the model's. The last one is the run's last words.
     Said(String),
+    /// What the model has said after its answer, which it adds to.
+    Aside(String),
     /// Worth a line in the log, and no more: a warning, a retry, a subagent's message.
     Remark(String),
     /// A line that is not the runtime's JSON.
     Text(String),
     /// The model has called a tool, which is described here.
     Tool(String),
+    /// A shell command has ended, with this status if the runtime tells it, and this output.
+    Ran(Option<i64>, String),
     Denied(String),
     /// Whether a tool is at work, so that silence is to be expected.
     Busy(bool),
@@ -43,6 +49,10 @@ pub enum Event {
     Capped(Capped),
     /// Whether the model seems to have given its final answer, so that nothing more will be spent.
     Answered(bool),
+    /// Whether the runtime has closed its turn with that answer. Nothing else makes a run done.
+    Finished(bool),
+    /// Whether work in the background may give a finished run more to say.
+    Awaiting(bool),
     Failed(String),
 }
 
@@ -127,6 +137,18 @@ fn dollars(value: &Value) -> Option<Usd> {
     Usd::from_dollars(value.as_f64()?)
 }
 
+/// Gemini's `output` leaves out its thinking, which is paid for all the same.
+pub(crate) fn usage_with_total(
+    input: &Value,
+    cached: &Value,
+    output: &Value,
+    total: &Value,
+) -> Usage {
+    let used = usage_with_cached(input, cached, output);
+    let rest = total.as_u64().zip(input.as_u64()).map(|(total, input)| total.saturating_sub(input));
+    Usage { output_tokens: used.output_tokens.max(rest), ..used }
+}
+
 /// For the runtimes whose count of input tokens includes the cached ones.
 pub(crate) fn usage_with_cached(input: &Value, cached: &Value, output: &Value) -> Usage {
     let cached_tokens = cached.as_u64();
@@ -146,19 +168,4 @@ fn tool_call(name: &Value, input: &Value) -> String {
         None if input.is_null() => text(name).to_owned(),
         None => format!("{}: {input}", text(name)),
     }
-}
-
-/// Statuses that say nothing about the task: any other request would have met them too.
-const REFUSALS: [(u64, Limit); 7] = [
-    (401, Limit::Login),
-    (402, Limit::Provider),
-    (429, Limit::Provider),
-    (502, Limit::Provider),
-    (503, Limit::Provider),
-    (504, Limit::Provider),
-    (529, Limit::Provider),
-];
-
-fn limit_of(status: u64) -> Option<Limit> {
-    REFUSALS.into_iter().find_map(|(refusal, limit)| (refusal == status).then_some(limit))
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 use squadpost_domain::Limit;
 use squadpost_domain::run::Usage;
 
-use super::{Dialect, Event, Reset, dollars, limit_of, said, session, text, tokens, tool_call};
+use super::{Dialect, Event, Reset, dollars, outage, said, session, text, tokens, tool_call};
 use crate::usage;
 
 /// How the error of a call starts that a rule denied, and of one that would have needed asking.
@@ -23,11 +23,14 @@ impl Dialect for Opencode {
         let (part, mut events) = (&line["part"], Vec::new());
         match line["type"].as_str()? {
             // A tool is told of only once it has ended, so the whole step counts as busy.
-            "step_start" => events.extend([Event::Busy(true), Event::Answered(false)]),
+            "step_start" => {
+                events.extend([Event::Busy(true), Event::Answered(false), Event::Finished(false)]);
+            }
             "step_finish" => {
                 self.used = usage::sum(self.used, step_usage(part));
                 events.extend([Event::Used(self.used), Event::Busy(false)]);
-                events.push(Event::Answered(part["reason"] == "stop"));
+                let is_last = part["reason"] == "stop";
+                events.extend([Event::Answered(is_last), Event::Finished(is_last)]);
             }
             "text" => events.extend(said(text(&part["text"]))),
             "tool_use" => {
@@ -36,6 +39,11 @@ impl Dialect for Opencode {
                 let is_denied = DENIALS.iter().any(|denial| error.starts_with(denial));
                 events.push(Event::Tool(call.clone()));
                 events.extend(is_denied.then_some(Event::Denied(call)));
+                let state = &part["state"];
+                if part["tool"] == "bash" && state["status"] == "completed" {
+                    let output = text(&state["output"]).to_owned();
+                    events.push(Event::Ran(state["metadata"]["exit"].as_i64(), output));
+                }
             }
             "error" => events = failure(&line["error"]),
             _ if line["sessionID"].is_string() => {}
@@ -63,13 +71,13 @@ fn step_usage(part: &Value) -> Usage {
 
 fn failure(error: &Value) -> Vec<Event> {
     let data = &error["data"];
-    let limit = match text(&error["name"]) {
-        "ProviderAuthError" => Some(Limit::Login),
-        _ => data["statusCode"].as_u64().and_then(limit_of),
-    };
-    let seconds = text(&data["responseHeaders"]["retry-after"]).parse().ok();
-    let reset = seconds.map(|seconds| Reset::After(Duration::from_secs(seconds)));
     let cause = data["message"].as_str().unwrap_or(text(&error["name"]));
-    let limited = limit.map(|limit| Event::Limited(limit, reset));
-    limited.into_iter().chain([Event::Failed(cause.to_owned())]).collect()
+    let seconds = text(&data["responseHeaders"]["retry-after"]).parse().ok();
+    let after = seconds.map(|seconds| Reset::After(Duration::from_secs(seconds)));
+    let limited = match outage(data["statusCode"].as_u64(), cause) {
+        _ if error["name"] == "ProviderAuthError" => Some(Event::Limited(Limit::Login, None)),
+        Some(Event::Limited(limit, reset)) => Some(Event::Limited(limit, after.or(reset))),
+        _ => None,
+    };
+    limited.into_iter().chain([Event::Finished(false), Event::Failed(cause.to_owned())]).collect()
 }

@@ -20,8 +20,17 @@ pub enum Reset {
 }
 
 impl Reset {
+    /// Finds the time in an error, which is in lower case.
+    pub(super) fn in_prose(prose: &str) -> Option<Self> {
+        if let Some((_, time)) = prose.split_once("try again at ") {
+            return Self::on_the_clock(time);
+        }
+        let time = prose.split_once("regain access on ")?.1.split_once(" utc")?.0;
+        Some(Self::At(format!("{}:00Z", time.replace(" at ", "T")).parse().ok()?))
+    }
+
     /// Reads `3:45 pm` or `dec 28th, 2026 3:45 pm`, up to the end of the sentence.
-    pub(super) fn on_the_clock(prose: &str) -> Option<Self> {
+    fn on_the_clock(prose: &str) -> Option<Self> {
         let time = prose.split('.').next()?.trim();
         let Some((day, rest)) = time.split_once(',') else {
             return Time::strptime("%I:%M %p", time).ok().map(Self::Today);

@@ -14,6 +14,7 @@ use squadpost_domain::Limit;
 use squadpost_domain::run::{Session, Usage, Usd};
 use squadpost_local::runtime::Runtime::{self, Claude, Codex, Gemini, Opencode};
 
+use super::{Event, Parser};
 use crate::ending::Ending;
 use crate::log::RunLog;
 use crate::process::Exit;
@@ -26,6 +27,11 @@ const TIMED_OUT: Exit = Exit::TimedOut(Duration::from_secs(9));
 fn sample(runtime: Runtime, name: &str) -> String {
     let samples = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/stream/samples");
     fs::read_to_string(samples.join(format!("{runtime}-{name}.jsonl"))).unwrap()
+}
+
+/// A whole run, but for its last line.
+fn unfinished(runtime: Runtime) -> String {
+    sample(runtime, "work").trim_end().rsplit_once('\n').unwrap().0.to_owned()
 }
 
 fn read(runtime: Runtime, earlier: Option<Session>, output: &str) -> Transcript {
@@ -106,8 +112,7 @@ fn totals_that_add_up_across_resumes_are_counted_once() {
 
 #[test]
 fn a_run_that_was_killed_is_not_counted_again_by_the_next() {
-    let output = sample(Claude, "work");
-    let killed = read(Claude, None, output.trim_end().rsplit_once('\n').unwrap().0);
+    let killed = read(Claude, None, &unfinished(Claude));
     assert_eq!(tokens(&killed), answers(4));
     assert_eq!(tokens(&read(Claude, killed.session(), &sample(Claude, "resume"))), answers(1));
 }
@@ -147,8 +152,7 @@ fn a_clock_time_is_on_the_machines_clock_and_must_lie_ahead() {
 #[test]
 fn a_limit_that_the_run_got_past_is_not_the_cause_of_its_failure() {
     let limit = sample(Claude, "limit");
-    let output =
-        limit.lines().take(2).collect::<Vec<_>>().join("\n") + "\n" + &sample(Claude, "work");
+    let output = limit.lines().take(2).collect::<Vec<_>>().join("\n") + "\n" + &unfinished(Claude);
     assert!(matches!(exits(Claude, &output, 1), Ending::Failed(_)));
 }
 
@@ -198,7 +202,7 @@ fn a_session_that_could_pass_for_an_option_is_not_taken() {
 #[test]
 fn silence_is_the_providers_unless_a_tool_is_at_work() {
     for runtime in Runtime::ALL {
-        let output = sample(runtime, "work");
+        let output = unfinished(runtime);
         let mut transcript = read(runtime, None, "");
         check_parks(&ending(&transcript, TIMED_OUT), Limit::Provider, None);
         let mut lines = output.lines();
@@ -207,7 +211,7 @@ fn silence_is_the_providers_unless_a_tool_is_at_work() {
             Some(transcript.is_busy())
         });
         let busy: Vec<_> = busy.collect();
-        assert!(busy.contains(&true) && busy.last() == Some(&false), "{runtime}");
+        assert!(busy.contains(&true) && busy.ends_with(&[runtime == Opencode]), "{runtime}");
         check_parks(&ending(&transcript, IDLE), Limit::Provider, None);
         assert!(matches!(ending(&transcript, TIMED_OUT), Ending::Failed(_)));
     }
@@ -247,4 +251,113 @@ fn a_cap_of_the_users_own_fails_a_run_unless_the_answer_was_given() {
     };
     assert!(matches!(exits(Claude, &capped("tool_use").to_string(), 1), Ending::Failed(_)));
     assert_eq!(exits(Claude, &capped("end_turn").to_string(), 1), Ending::Done);
+}
+
+#[test]
+fn the_stream_decides_how_a_run_has_ended() {
+    for runtime in Runtime::ALL {
+        let broken_off = exits(runtime, &unfinished(runtime), 0);
+        assert!(matches!(&broken_off, Ending::Failed(cause) if cause.contains("before its model")));
+        let output = sample(runtime, "work");
+        assert_eq!(exits(runtime, &output, 1), Ending::Done, "{runtime}");
+        let finished = read(runtime, None, &output);
+        assert_eq!([IDLE, TIMED_OUT].map(|it| ending(&finished, it)), [Ending::Done, Ending::Done]);
+        assert!(finished.has_nothing_to_add());
+        assert_eq!(exits(runtime, "A wrapper's own words.", 0), Ending::Done);
+    }
+}
+
+#[test]
+fn what_follows_an_answer_adds_to_it_and_takes_nothing_back() {
+    let task = |step| json!({"type": "system", "subtype": step, "task_id": "t"});
+    let result = |words, is_error| json!({"type": "result", "result": words, "is_error": is_error});
+    let mut transcript = read(Claude, None, &task("task_started").to_string());
+    transcript.stdout(&result("Mended.", false).to_string());
+    assert!(!transcript.has_nothing_to_add());
+    for line in [task("task_notification"), result("Noted.", false), result("Usage limit", true)] {
+        transcript.stdout(&line.to_string());
+    }
+    assert!(transcript.has_nothing_to_add());
+    assert_eq!(transcript.last_words(), "Mended.\n\nNoted.");
+    assert_eq!(ending(&transcript, IDLE), Ending::Done);
+}
+
+#[test]
+fn output_and_thinking_are_counted_as_the_providers_tell_them() {
+    let message = json!({"id": "m", "usage": {"input_tokens": 100, "output_tokens": 1}});
+    let piece = |event| json!({"type": "stream_event", "event": event});
+    let lines = [
+        piece(json!({"type": "message_start", "message": message})),
+        json!({"type": "assistant", "message": message}),
+        piece(json!({"type": "message_delta", "usage": {"output_tokens": 700}})),
+    ];
+    let claude = read(Claude, None, &lines.map(|line| line.to_string()).join("\n"));
+    assert_eq!(tokens(&claude), [Some(100), None, Some(700)]);
+
+    let stats = json!({"input_tokens": 100, "output_tokens": 100, "total_tokens": 800});
+    let gemini = read(Gemini, None, &json!({"type": "result", "stats": stats}).to_string());
+    assert_eq!(tokens(&gemini), [Some(100), None, Some(700)]);
+}
+
+/// How `runtime` ends after this answer of its provider's, or after no answer.
+fn meets(runtime: Runtime, status: Option<u16>, message: &str) -> Ending {
+    let line = match runtime {
+        Claude => {
+            json!({"type": "result", "is_error": true, "api_error_status": status, "result": message})
+        }
+        Codex => json!({"type": "turn.failed", "error": {"message": message}}),
+        Gemini => json!({"type": "result", "status": "error", "error": {"message": message}}),
+        Opencode => {
+            json!({"type": "error", "error": {"data": {"statusCode": status, "message": message}}})
+        }
+    };
+    let code = status.filter(|_| runtime == Gemini).map_or(1, |status| status % 256);
+    exits(runtime, &line.to_string(), code.into())
+}
+
+#[test]
+fn every_runtime_knows_every_outage_and_takes_no_other_error_for_one() {
+    for runtime in Runtime::ALL {
+        for (status, message) in [
+            (Some(400), "Your credit balance is too low to access the Anthropic API."),
+            (Some(403), "You hit your spend cap set in your workspace."),
+            (Some(500), "unexpected status 500"),
+            (None, "We\u{2019}re currently experiencing high demand"),
+            (None, "API Error: Connection refused (ECONNREFUSED)"),
+            (None, "[API Error: exception TypeError: fetch failed sending request]"),
+        ] {
+            check_parks(&meets(runtime, status, message), Limit::Provider, None);
+        }
+        let spent = "You have reached your specified API usage limits. \
+                     You will regain access on 2027-01-01 at 00:00 UTC.";
+        check_parks(
+            &meets(runtime, Some(400), spent),
+            Limit::Provider,
+            Some("2027-01-01T00:00:00Z"),
+        );
+        check_parks(&meets(runtime, Some(400), "API key not valid."), Limit::Login, None);
+        assert!(matches!(meets(runtime, Some(400), "Prompt is too long"), Ending::Failed(_)));
+    }
+}
+
+#[test]
+fn a_run_that_times_out_while_it_waits_for_the_network_is_not_at_fault() {
+    let message = "Reconnecting... waiting for network (Connection failed: error sending request)";
+    let waiting = json!({"type": "error", "message": message});
+    let transcript = read(Codex, None, &format!("{}\n{waiting}", unfinished(Codex)));
+    check_parks(&ending(&transcript, TIMED_OUT), Limit::Provider, None);
+}
+
+#[test]
+fn each_shell_command_has_its_output_and_its_status() {
+    for runtime in Runtime::ALL {
+        let mut parser = Parser::new(Some(runtime));
+        let output = sample(runtime, "work");
+        let first =
+            output.lines().flat_map(|line| parser.line(line)).find_map(|event| match event {
+                Event::Ran(status, output) => Some((status, output.trim().to_owned())),
+                _ => None,
+            });
+        assert_eq!(first, Some(((runtime != Gemini).then_some(0), "hi".into())), "{runtime}");
+    }
 }

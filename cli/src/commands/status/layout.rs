@@ -57,7 +57,8 @@ impl Part {
         self.entries.is_empty() && !self.has_more
     }
 
-    fn lines(&self, width: usize, is_tight: bool) -> Vec<String> {
+    /// Words that an `earlier` part has, such as why an agent needs a human, are not said again.
+    fn lines(&self, earlier: &[Part], width: usize, is_tight: bool) -> Vec<String> {
         let count = format!("{}{}", self.entries.len(), if self.has_more { "+" } else { "" });
         let mut lines = match self.shared_command.filter(|_| is_tight) {
             Some(command) => {
@@ -69,7 +70,9 @@ impl Part {
                 let mut above = "";
                 for (row, entry) in self.rows(width, false).into_iter().zip(&self.entries) {
                     lines.push(row);
-                    let is_repeat = is_tight && entry.words == above;
+                    let mut said = earlier.iter().flat_map(|part| &part.entries);
+                    let is_repeat = (is_tight && entry.words == above)
+                        || said.any(|it| it.words == entry.words);
                     if !entry.words.is_empty() && !is_repeat {
                         lines.push(format!(
                             "      {}",
@@ -128,9 +131,13 @@ impl Part {
 /// With a blank line after each part if `height` allows that, and otherwise tightly.
 pub(super) fn fit(parts: &[Part], width: usize, height: usize) -> String {
     let lines = |is_tight: bool| -> Vec<String> {
-        let shown = parts.iter().filter(|part| !part.is_empty());
+        let shown = parts.iter().enumerate().filter(|(_, part)| !part.is_empty());
         let gap = || (!is_tight).then(String::new);
-        shown.flat_map(|part| part.lines(width, is_tight).into_iter().chain(gap())).collect()
+        shown
+            .flat_map(|(at, part)| {
+                part.lines(&parts[..at], width, is_tight).into_iter().chain(gap())
+            })
+            .collect()
     };
     Some(lines(false)).filter(|it| it.len() <= height).unwrap_or_else(|| lines(true)).join("\n")
 }

@@ -94,3 +94,16 @@ fn the_limit_on_open_files_is_raised() {
     shell.arg(runner.get_program()).args(runner.get_args()).run().exits(0);
     assert!(written(&job.world, "files").parse::<u64>().unwrap() > 64);
 }
+
+#[test]
+fn a_bad_login_shows_once_and_is_tried_again_when_the_team_starts_anew() {
+    let job = Job::on(World::local());
+    job.claude(&["--once"], &refused_with(401)).finish().exits(1);
+    let status = job.world.owner.ok(["status"]);
+    assert_eq!(status.matches("not logged in").count(), 1, "{status}");
+
+    job.world.write("team.toml", format!("[agents.{}]\ncommand = 'echo In.'", job.agent.name));
+    let runner = job.world.owner.command(["run", "--team", "team.toml"]).background();
+    assert!(runner.wait_for("done: task").contains("trying its login again"));
+    assert_eq!(job.world.owner.get("/attention")["items"], json!([]));
+}

@@ -42,3 +42,18 @@ fn tokens_and_secrets_are_masked_in_the_log_the_cause_and_the_result() {
         assert!(!["sqp_", "sesame", "pin-47"].iter().any(|it| kept.contains(it)), "{kept}");
     }
 }
+
+#[test]
+fn a_shell_command_leaves_its_status_and_the_end_of_its_output_masked() {
+    let job = Job::on(World::any());
+    let call = json!({"type": "tool_use", "id": "t", "name": "Bash", "input": {"command": "make"}});
+    let output = format!("Exit code 2\nfirst\n{}with open-sesame", "more\n".repeat(20));
+    let end =
+        json!({"type": "tool_result", "tool_use_id": "t", "is_error": true, "content": output});
+    let lines = [("assistant", call), ("user", end)]
+        .map(|(kind, block)| json!({"type": kind, "message": {"content": [block]}}));
+    job.claude(&["--once", "--env", "A_KEY=open-sesame"], &prints(&lines)).finish();
+    let log = job.log();
+    assert!(log.contains("[output] more\n[output] with [masked]\n[exit] 2\n"), "{log}");
+    assert!(!log.contains("first"), "{log}");
+}

@@ -67,7 +67,7 @@ fn access_and_further_arguments_reach_the_runtime() {
     assert_eq!(
         written(&job.world, "arguments"),
         "--settings {\"sandbox\":{\"enabled\":false}} --allowedTools Bash(squadpost *) Bash(cargo test *) --permission-mode acceptEdits \
-         --output-format stream-json --verbose -p --model m"
+         --output-format stream-json --verbose --include-partial-messages -p --model m"
     );
 }
 
@@ -120,4 +120,14 @@ fn an_outer_runtimes_markers_are_not_passed_on() {
     assert!(variables.contains("CODEX_HOME=kept"));
     assert!(!outer.iter().any(|name| variables.contains(name)), "{variables}");
     assert_eq!(text(&job.task()["outcome"]), "silent");
+}
+
+#[test]
+fn a_stream_that_breaks_off_fails_and_one_that_hangs_after_its_result_has_answered() {
+    let job = Job::on(World::any());
+    let opening = prints(&[json!({"type": "system", "subtype": "init", "session_id": "s-1"})]);
+    job.claude(&["--once"], &opening).finish().exits(1).prints("before its model had answered");
+    let options = ["--once", "--wait", "100", "--idle-timeout", "1"];
+    job.claude(&options, &format!("{}; sleep 600", claude_says("Mended.", 0.0))).finish().exits(0);
+    assert_eq!((job.said(), &job.task()["attempt"]), (vec!["Mended.".to_owned()], &json!(2)));
 }
