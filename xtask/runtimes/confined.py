@@ -10,7 +10,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from harness import check
+from harness import PATIENCE, check
 from launch import write
 from runner import RunnerTrial, does
 
@@ -130,6 +130,18 @@ class ConfinedTrial(RunnerTrial):
         found = (task["outcome"], "dummy-renewed" in login.read_text())
         check("a login that it renews reaches its owner", found, ("answered", True))
 
+    def keeps_its_owners_configuration(self) -> None:
+        """Claude Code empties this file if it can replace it, and then not read it."""
+        configuration = self.home / ".claude.json"
+        write(configuration, json.dumps({"ownersOwn": 1}))
+        self.assign("cy")
+        script = "claude -p One && claude -p Two"
+        command = ["squadpost", "run", "--once", "--agent", "cy", "--", "sh", "-c"]
+        with self.running(*command, script) as runner:
+            runner.communicate(timeout=PATIENCE)
+        found = (self.task("cy")["outcome"], "ownersOwn" in configuration.read_text())
+        check("called by a script, it loses no setting", found, ("answered", True))
+
     def run(self) -> None:
         self.prepare()
         self.git("config", "--global", "user.name", "Trial")
@@ -151,4 +163,5 @@ class ConfinedTrial(RunnerTrial):
 
             self.is_held(self.assign("ada"), attempts)
             if self.runtime == "claude":
+                self.keeps_its_owners_configuration()
                 self.keeps_a_renewed_login()

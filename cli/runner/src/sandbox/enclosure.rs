@@ -57,7 +57,7 @@ impl Enclosure {
 
     /// A reader for the command's output.
     pub(crate) fn refusals(&self) -> Option<Refusals> {
-        let walls = self.walls.clone().filter(|walls| walls.writing.is_some())?;
+        let walls = self.walls.clone()?;
         Some(Refusals::new(walls, self.withheld.clone(), self.closed.clone()))
     }
 

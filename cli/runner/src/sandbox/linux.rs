@@ -64,17 +64,18 @@ impl Walls {
             .ok()
             .context("this needs Linux 5.19 or later, with Landlock enabled")?
             .set_compatibility(CompatLevel::BestEffort);
-        let ruleset = match &self.writing {
-            None => grant(ruleset.create()?, ["/".into()], AccessFs::Refer.into())?,
-            Some(writing) => {
-                let write = AccessFs::from_write(ABI::V9);
-                let ruleset = ruleset.handle_access(write)?;
-                let ruleset = ruleset.scope(Scope::Signal | Scope::AbstractUnixSocket)?.create()?;
-                let services = NAME_SERVICES.map(PathBuf::from);
-                let ruleset = grant(ruleset, services, AccessFs::ResolveUnix.into())?;
-                grant_output(grant(ruleset, writing.grants(), write)?, write)?
-            }
+        let (ruleset, write) = if self.is_strict {
+            (
+                ruleset.scope(Scope::Signal | Scope::AbstractUnixSocket)?,
+                AccessFs::from_write(ABI::V9),
+            )
+        } else {
+            (ruleset, AccessFs::from_write(ABI::V3))
         };
+        let ruleset = grant_output(ruleset.handle_access(write)?.create()?, write)?;
+        let services = NAME_SERVICES.into_iter().filter(|_| self.is_strict).map(PathBuf::from);
+        let ruleset = grant(ruleset, services, AccessFs::ResolveUnix.into())?;
+        let ruleset = grant(ruleset, self.writing.grants(), write)?;
         let ruleset = grant(ruleset, self.reading.grants(), AccessFs::ReadFile.into())?;
 
         let mut kept = caps::read(None, CapSet::Permitted)?;

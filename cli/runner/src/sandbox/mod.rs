@@ -1,6 +1,6 @@
 //! A run stays in its place.
 //!
-//! No command can read Squadpost's own folders or another process's memory. A *strict* one, which a
+//! No command can reach Squadpost's own folders or another process's memory. A *strict* one, which a
 //! model steers or whose code an agent wrote, also writes only in its own places, and gets none of
 //! its owner's credentials. [`Sandbox::enclose`] decides a command's [`Walls`], and its guard
 //! raises them.
@@ -118,8 +118,14 @@ impl Sandbox {
         let private = home::private_folders();
         enclosure.closed.clone_from(&private);
         places::disks().for_each(|disk| walls.hide(&disk));
+        let environment = Environment::with(&self.env);
+        places::make_usual_folders(&environment);
         if is_strict {
-            self.tighten(role, reach, &mut walls, &mut enclosure, command)?;
+            self.tighten(role, reach, &environment, &mut walls, &mut enclosure, command)?;
+        }
+        if let (Some(runtime), Role::Run(agent)) = (self.runtime, role) {
+            runtime_home::house(runtime, agent, &environment, &mut walls, &mut enclosure, command)
+                .with_context(|| format!("cannot prepare a folder for the state of {runtime}"))?;
         }
         private.iter().for_each(|folder| walls.hide(folder));
         reach.readable.iter().chain(&self.programs).for_each(|path| walls.allow_reading(path));
@@ -170,7 +176,7 @@ impl Sandbox {
         environment.places(places::CREDENTIALS).for_each(|path| walls.hide(&path));
         self.keys.writable.iter().for_each(|path| walls.allow_writing(path));
         home::private_folders().iter().for_each(|folder| walls.hide(folder));
-        walls.writing?.refused_in(folder).map(Path::to_owned)
+        walls.writing.refused_in(folder).map(Path::to_owned)
     }
 
     /// What the owner should know before a run in `folder` meets it.
@@ -179,8 +185,8 @@ impl Sandbox {
         let mut private = home::private_folders().into_iter();
         let held = private.find(|private| is_affected && private.starts_with(folder))?;
         Some(format!(
-            "its folder holds {}, which is hidden from runs, so a run cannot read a file that it \
-             has just made directly in its folder; give it a folder of its own",
+            "its folder holds {}, which is hidden from runs, so a run cannot make a file \
+             directly in it; give it a folder of its own",
             held.display()
         ))
     }

@@ -124,26 +124,34 @@ const CACHES: &[(&str, &[&str])] = &[
     ("yarn", &["~/.yarn/berry/", "$CACHES/yarn/", "$YARN_CACHE_FOLDER/"]),
 ];
 
-/// The package caches that exist. A command could not make one, so an installed program's are made.
-pub(super) fn caches(environment: &Environment) -> Vec<PathBuf> {
-    let mut caches = Vec::new();
-    for (program, patterns) in CACHES {
+/// Beside its caches, what a program makes in the home when it is first used.
+const FIRST_USE: &[(&str, &[&str])] = &[
+    ("sh", &["$XDG_CACHE_HOME/", "$XDG_CONFIG_HOME/", "$XDG_STATE_HOME/"]),
+    ("uv", &["$XDG_DATA_HOME/uv/"]),
+];
+
+pub(super) fn caches(environment: &Environment) -> impl Iterator<Item = PathBuf> {
+    CACHES.iter().flat_map(|(_, patterns)| environment.places(patterns)).filter(|it| it.exists())
+}
+
+/// Those of the installed programs, which could not make them from inside the walls.
+pub(super) fn make_usual_folders(environment: &Environment) {
+    for (program, patterns) in CACHES.iter().chain(FIRST_USE) {
         let is_installed = || which::which_in(program, environment.get("PATH"), "/").is_ok();
         for pattern in *patterns {
-            let Some(path) = environment.place(pattern) else { continue };
+            let Some(path) = environment.place(pattern).filter(|it| !it.exists() && is_installed())
+            else {
+                continue;
+            };
             // One that cannot be made here could not be made by the program either.
-            if !path.exists() && is_installed() {
-                let _ = match path.parent().filter(|_| !pattern.ends_with('/')) {
-                    Some(folder) => {
-                        fs::create_dir_all(folder).and_then(|()| File::create_new(&path).map(drop))
-                    }
-                    None => fs::create_dir_all(&path),
-                };
-            }
-            caches.extend(path.exists().then_some(path));
+            let _ = match path.parent().filter(|_| !pattern.ends_with('/')) {
+                Some(folder) => {
+                    fs::create_dir_all(folder).and_then(|()| File::create_new(&path).map(drop))
+                }
+                None => fs::create_dir_all(&path),
+            };
         }
     }
-    caches
 }
 
 /// Those that this user could read every file from, as root can.

@@ -103,11 +103,13 @@ impl Refusals {
         }
         // Only what is there can be allowed.
         let path = path.ancestors().find(|path| path.exists())?;
-        if self.walls.reading.allows(path) {
-            let is_refused = !self.walls.writing.as_ref()?.allows(path);
-            is_refused.then(|| format!("writable = [{path:?}]"))
-        } else {
+        let Walls { reading, writing, .. } = &self.walls;
+        if !reading.allows(path) {
             Some(format!("readable = [{path:?}]"))
+        } else if cfg!(target_os = "linux") && reading.refused_in(path).is_some() {
+            Some(format!("sandbox = false  # nothing new can be made directly in {path:?}"))
+        } else {
+            (!writing.allows(path)).then(|| format!("writable = [{path:?}]"))
         }
     }
 }

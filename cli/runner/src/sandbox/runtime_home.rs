@@ -2,21 +2,52 @@
 //!
 //! Most runtimes make files right beside the settings and hooks that their owner's next session
 //! obeys, and Landlock cannot allow the one without the other. So each agent gets a stand-in for
-//! that folder, with links to the owner's settings, which it can only read.
+//! that folder, with links to the owner's settings.
 
 use std::ffi::OsString;
 use std::fs::{self, File, Permissions};
 use std::io::{self, Read};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
+use anyhow::{Context, Result};
 use rustix::fs::{Mode, OFlags, open};
+use squadpost_domain::ActorId;
 use squadpost_local::files::{self, Keep};
+use squadpost_local::home;
 use squadpost_local::runtime::Runtime;
 
 use super::environment::Environment;
+use super::{Enclosure, Walls};
 
 const LOGIN_BYTES: u64 = 1024 * 1024;
+
+/// Gives the runtime a place for its state.
+pub(super) fn house(
+    runtime: Runtime,
+    agent: ActorId,
+    environment: &Environment,
+    walls: &mut Walls,
+    enclosure: &mut Enclosure,
+    command: &mut Command,
+) -> Result<()> {
+    let (all, state) = (all_of(runtime), state_of(runtime));
+    for pattern in all.iter().chain(state).filter(|pattern| pattern.ends_with('/')) {
+        environment.place(pattern).iter().try_for_each(|folder| files::create_private(folder))?;
+    }
+    enclosure.closed.extend(environment.places(all));
+    environment.places(state).for_each(|path| walls.allow_writing(&path));
+
+    let Some(layout) = layout_of(runtime) else { return Ok(()) };
+    let root = home::folder()?.join("runtimes").join(format!("{runtime}-{agent}"));
+    let stand_in = StandIn::new(layout, std::path::absolute(root)?, environment)
+        .context("there is no home folder; set HOME")?;
+    stand_in.prepare()?;
+    stand_in.logins().chain([stand_in.folder()]).for_each(|path| walls.allow_writing(&path));
+    command.envs([stand_in.variable()]);
+    Ok(enclosure.watch_logins(stand_in)?)
+}
 
 /// All that is a runtime's, which other runs do not see. A folder that ends with a slash is made.
 pub(super) fn all_of(runtime: Runtime) -> &'static [&'static str] {
@@ -29,7 +60,7 @@ pub(super) fn all_of(runtime: Runtime) -> &'static [&'static str] {
 }
 
 /// What it writes in place, which has no settings. A folder that ends with a slash is made.
-pub(super) fn state_of(runtime: Runtime) -> &'static [&'static str] {
+fn state_of(runtime: Runtime) -> &'static [&'static str] {
     match runtime {
         Runtime::Claude if cfg!(target_os = "macos") => &[
             "$CLAUDE_CONFIG_DIR/.oauth_refresh.lock",
@@ -44,7 +75,7 @@ pub(super) fn state_of(runtime: Runtime) -> &'static [&'static str] {
 
 /// The folder for which a runtime gets a stand-in.
 #[derive(Debug)]
-pub(super) struct Layout {
+struct Layout {
     variable: &'static str,
     /// The folder, from what the variable names.
     within: &'static str,
@@ -61,7 +92,7 @@ enum Linked {
     AllBut(&'static str),
 }
 
-pub(super) fn layout_of(runtime: Runtime) -> Option<&'static Layout> {
+fn layout_of(runtime: Runtime) -> Option<&'static Layout> {
     Some(match runtime {
         // There its login is in the keychain, under a name that depends on its folder.
         Runtime::Claude if cfg!(target_os = "macos") => return None,
@@ -135,11 +166,7 @@ pub(super) struct StandIn {
 }
 
 impl StandIn {
-    pub(super) fn new(
-        layout: &'static Layout,
-        root: PathBuf,
-        environment: &Environment,
-    ) -> Option<Self> {
+    fn new(layout: &'static Layout, root: PathBuf, environment: &Environment) -> Option<Self> {
         let owners = environment.place(&format!("${}/{}", layout.variable, layout.within))?;
         let original = layout.copied.and_then(|name| match environment.get(layout.variable) {
             // Unless it is given a folder, Claude Code keeps this one beside its own.
@@ -149,21 +176,21 @@ impl StandIn {
         Some(Self { layout, root, owners, original })
     }
 
-    pub(super) fn variable(&self) -> (&'static str, &Path) {
+    fn variable(&self) -> (&'static str, &Path) {
         (self.layout.variable, &self.root)
     }
 
-    pub(super) fn folder(&self) -> PathBuf {
+    fn folder(&self) -> PathBuf {
         self.root.join(self.layout.within)
     }
 
     /// The owner's, which a runtime may renew through its link.
-    pub(super) fn logins(&self) -> impl Iterator<Item = PathBuf> {
+    fn logins(&self) -> impl Iterator<Item = PathBuf> {
         self.layout.logins.iter().map(|name| self.owners.join(name)).filter(|it| it.is_file())
     }
 
     /// Makes the settings the owner's, whatever an earlier run has put in their place.
-    pub(super) fn prepare(&self) -> io::Result<()> {
+    fn prepare(&self) -> io::Result<()> {
         let folder = self.folder();
         files::create_private(&folder)?;
         let _alone = self.lock()?;

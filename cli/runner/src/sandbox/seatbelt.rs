@@ -13,14 +13,12 @@ const ALWAYS: &str = r#"(version 1)
 (deny sysctl-read (sysctl-name-prefix "kern.procargs"))
 "#;
 
-/// Against having a process outside do the work.
+/// Against having a process outside do the work. Terminals are made as they are needed, and names
+/// are resolved through a socket.
 const STRICT: &str = r#"(deny appleevent-send lsopen job-creation)
 (deny signal (target others))
 (allow signal (target same-sandbox))
-"#;
-
-/// Terminals are made as they are needed, and names are resolved through a socket.
-const STRICT_EXCEPTIONS: &str = r#"(allow file-write* (regex #"^/dev/ttys[0-9]+$") (subpath "/dev/fd"))
+(allow file-write* (regex #"^/dev/ttys[0-9]+$") (subpath "/dev/fd"))
 (allow network-outbound (remote unix-socket (path-literal "/private/var/run/mDNSResponder")))
 "#;
 
@@ -56,14 +54,13 @@ impl Walls {
         }
         // As under Landlock, any folder can be listed: programs list those above their own.
         profile += "(allow file-read-data (vnode-type DIRECTORY))\n";
-        if let Some(writing) = &self.writing {
+        for (path, is_allowed) in self.writing.iter() {
+            let (verb, path) = (verb(is_allowed), subpath(path));
+            profile += &format!("({verb} file-write* file-link {path})\n");
+            profile += &format!("({verb} network-outbound (remote unix-socket {path}))\n");
+        }
+        if self.is_strict {
             profile += STRICT;
-            for (path, is_allowed) in writing.iter() {
-                let (verb, path) = (verb(is_allowed), subpath(path));
-                profile += &format!("({verb} file-write* file-link {path})\n");
-                profile += &format!("({verb} network-outbound (remote unix-socket {path}))\n");
-            }
-            profile += STRICT_EXCEPTIONS;
         }
         options.extend(["-p".into(), profile.into()]);
         options
@@ -86,9 +83,9 @@ mod tests {
         let options = walls.seatbelt_options();
         let words = Vec::from_iter(options.iter().map(|word| word.to_str().unwrap()));
         let [hidden, own] = [format!("P1={}", hidden.display()), format!("P2={}", own.display())];
-        assert_eq!(words[..7], ["-D", "P0=/", "-D", &hidden, "-D", &own, "-p"]);
+        assert_eq!(words[..6], ["-D", "P0=/", "-D", &hidden, "-D", &own]);
         assert_eq!(
-            Vec::from_iter(words[7].strip_prefix(ALWAYS).unwrap().lines().take(3)),
+            Vec::from_iter(words.last().unwrap().strip_prefix(ALWAYS).unwrap().lines().take(3)),
             [
                 r#"(allow file-read-data (subpath (param "P0")))"#,
                 r#"(deny file-read-data (subpath (param "P1")))"#,

@@ -4,15 +4,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use anyhow::{Context, Result};
-use squadpost_domain::ActorId;
+use anyhow::Result;
 use squadpost_local::runtime::Runtime;
-use squadpost_local::{files, home};
 
 use super::environment::Environment;
 use super::login::Login;
-use super::runtime_home::{self, StandIn};
-use super::{Enclosure, Reach, Role, Sandbox, Walls, places};
+use super::{Enclosure, Reach, Role, Sandbox, Walls, places, runtime_home};
 use crate::secrets::{self, Secrets};
 
 /// They lead to programs that act for the owner.
@@ -25,17 +22,17 @@ impl Sandbox {
         &self,
         role: Role,
         reach: &Reach,
+        environment: &Environment,
         walls: &mut Walls,
         enclosure: &mut Enclosure,
         command: &mut Command,
     ) -> Result<()> {
-        let environment = Environment::with(&self.env);
         let runtime = self.runtime.filter(|_| matches!(role, Role::Run(_)));
         let login =
-            runtime.map(|it| Login::of(it, &self.arguments, &environment)).unwrap_or_default();
+            runtime.map(|it| Login::of(it, &self.arguments, environment)).unwrap_or_default();
 
         reach.hidden.iter().for_each(|path| walls.hide(path));
-        let caches = places::caches(&environment).into_iter();
+        let caches = places::caches(environment);
         let caches = Vec::from_iter(caches.filter(|cache| walls.reading.allows(cache)));
         for path in environment.places(places::DEVICES).chain(caches) {
             walls.allow_writing(&path);
@@ -43,14 +40,10 @@ impl Sandbox {
         let others = Runtime::ALL.into_iter().filter(|&other| Some(other) != runtime);
         let others = others.flat_map(|other| environment.places(runtime_home::all_of(other)));
         environment.places(places::CREDENTIALS).chain(others).for_each(|path| walls.hide(&path));
-        enclosure.withheld = self.withhold(&environment, &login, reach, walls, command);
+        enclosure.withheld = self.withhold(environment, &login, reach, walls, command);
         let npm_settings = environment.place(&format!("${NPM_SETTINGS}"));
         let public = npm_settings.as_deref().and_then(|file| without_npm_logins(file, walls));
         login.places.iter().for_each(|path| walls.allow_reading(path));
-        if let (Some(runtime), Role::Run(agent)) = (runtime, role) {
-            house(runtime, agent, &environment, walls, enclosure, command)
-                .with_context(|| format!("cannot prepare a folder for the state of {runtime}"))?;
-        }
         self.keys.readable.iter().for_each(|path| walls.allow_reading(path));
         self.keys.writable.iter().for_each(|path| walls.allow_writing(path));
 
@@ -66,7 +59,7 @@ impl Sandbox {
             fs::write(&copy, public)?;
             command.env(NPM_SETTINGS, copy);
         }
-        steer_round(&environment, walls, command)
+        steer_round(environment, walls, command)
     }
 
     /// Removes the secret variables, hides the files that would give them away, and returns their
@@ -133,32 +126,6 @@ fn without_npm_logins(file: &Path, walls: &mut Walls) -> Option<String> {
     };
     let (logins, public): (Vec<_>, Vec<_>) = settings.lines().partition(is_login);
     logins.first().map(|_| walls.hide(file)).map(|()| public.join("\n"))
-}
-
-/// Gives the runtime a place for its state.
-fn house(
-    runtime: Runtime,
-    agent: ActorId,
-    environment: &Environment,
-    walls: &mut Walls,
-    enclosure: &mut Enclosure,
-    command: &mut Command,
-) -> Result<()> {
-    let (all, state) = (runtime_home::all_of(runtime), runtime_home::state_of(runtime));
-    for pattern in all.iter().chain(state).filter(|pattern| pattern.ends_with('/')) {
-        environment.place(pattern).iter().try_for_each(|folder| files::create_private(folder))?;
-    }
-    enclosure.closed.extend(environment.places(all));
-    environment.places(state).for_each(|path| walls.allow_writing(&path));
-
-    let Some(layout) = runtime_home::layout_of(runtime) else { return Ok(()) };
-    let root = home::folder()?.join("runtimes").join(format!("{runtime}-{agent}"));
-    let stand_in = StandIn::new(layout, std::path::absolute(root)?, environment)
-        .context("there is no home folder; set HOME")?;
-    stand_in.prepare()?;
-    stand_in.logins().chain([stand_in.folder()]).for_each(|path| walls.allow_writing(&path));
-    command.envs([stand_in.variable()]);
-    Ok(enclosure.watch_logins(stand_in)?)
 }
 
 /// Keeps programs from trying what is hidden, where they would fail instead of going on without it.

@@ -10,14 +10,15 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Walls {
     pub(super) reading: Rules,
-    /// `None` for a command that may write, and signal, wherever its owner may.
-    pub(super) writing: Option<Rules>,
+    pub(super) writing: Rules,
+    /// It also connects to sockets only where it may write, and signals only its own processes.
+    pub(super) is_strict: bool,
 }
 
 impl Walls {
     pub(super) fn new(is_strict: bool) -> Self {
         let everywhere = |is_allowed| Rules([("/".into(), is_allowed)].into());
-        Self { reading: everywhere(true), writing: is_strict.then(|| everywhere(false)) }
+        Self { reading: everywhere(true), writing: everywhere(!is_strict), is_strict }
     }
 
     /// What is not there yet needs no rule.
@@ -29,8 +30,8 @@ impl Walls {
     }
 
     pub(super) fn protect(&mut self, path: &Path) {
-        if let Some(writing) = self.writing.as_mut().filter(|_| path.exists()) {
-            writing.set(path, false);
+        if path.exists() {
+            self.writing.set(path, false);
         }
     }
 
@@ -40,7 +41,7 @@ impl Walls {
 
     pub(super) fn allow_writing(&mut self, path: &Path) {
         self.allow_reading(path);
-        self.writing.iter_mut().for_each(|writing| writing.set(path, true));
+        self.writing.set(path, true);
     }
 }
 
@@ -75,6 +76,9 @@ impl Rules {
 
     /// The same for a mechanism that can only allow: a folder that holds something refused gives
     /// way to the other things that it has now.
+    ///
+    /// What is made in that folder later is then out of reach. Writing must not be let off this: a
+    /// program that finds its new settings unreadable may write empty ones over them.
     #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
     pub(super) fn grants(&self) -> Vec<PathBuf> {
         let mut open = Vec::from_iter(self.iter().filter(|it| it.1).map(|it| it.0.to_owned()));
@@ -135,7 +139,7 @@ mod tests {
 
         let allows = |path| walls.reading.allows(&root.join(path));
         assert!(allows("a/hidden-not") && allows("link/own/new") && !allows("link/other/new"));
-        let mut grants = walls.writing.unwrap().grants();
+        let mut grants = walls.writing.grants();
         grants.sort();
         assert_eq!(grants, ["a/hidden/own", "a/hidden-not", "b", "link"].map(|it| root.join(it)));
     }

@@ -63,7 +63,8 @@ fn no_run_reads_squadposts_folders_or_the_runners_environment() {
     let script = r#"own=$SQUADPOST_HOME
         reads $own/data/owner.token $own/data/squadpost.db $own/worktrees/other/code ~/more/owner.token
         reads /proc/$PPID/environ /proc/$PPID/mem /proc/$(cut -d' ' -f4 /proc/$PPID/stat)/environ
-        ln $own/data/owner.token link 2>/dev/null; reads link ~/.ssh/key; writes ~/outside"#;
+        ln $own/data/owner.token link 2>/dev/null; reads link ~/.ssh/key
+        writes $own/local.json $own/worktrees/other/new ~/.ssh/outside"#;
     for (runtime, options) in [(None, ""), (Some("codex"), "--access full")] {
         let job = job("plant .ssh/key squadpost/worktrees/other/code");
         let mut other = job.agent.command(["serve", "--data", "more", "--listen", "127.0.0.1:0"]);
@@ -71,6 +72,17 @@ fn no_run_reads_squadposts_folders_or_the_runners_environment() {
         let ran = job.probe(runtime, &format!("--folder work {options}"), script).run();
         assert_eq!(job.answer(ran), ["reads key", "writes outside"]);
     }
+}
+
+/// Claude Code replaces `~/.claude.json`, and empties it if it then cannot read it.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_beside_squadposts_folder_is_never_replaced_by_one_that_the_run_cannot_read() {
+    let job = job("plant ../settings");
+    let script = "cd ~/..; echo new >$TMPDIR/new; ln -f $TMPDIR/new settings 2>/dev/null
+        touch $PWD/new; echo changed >>settings; cat settings";
+    assert_eq!(job.answer(job.probe(None, "--folder work", script).run()), ["planted", "changed"]);
+    assert!(job.said()[0].contains("sandbox = false"), "{:?}", job.said());
 }
 
 #[test]
@@ -139,7 +151,7 @@ fn a_folder_that_holds_secrets_is_refused_or_warned_of() {
     job.probe(None, "--folder squadpost/data", "").run().exits(1).says("Squadpost's tokens");
     job.probe(None, "--readable missing", "").run().exits(1).says("`readable` cannot have missing");
     let ran = job.probe(None, "--folder ..", "reads squadpost/data/owner.token; echo ran").run();
-    assert!(ran.stdout.contains("warning: its folder holds"), "{}", ran.stdout);
+    assert_eq!(ran.stdout.contains("warning: its folder holds"), cfg!(target_os = "linux"));
     assert_eq!(job.answer(ran), ["ran"]);
 }
 

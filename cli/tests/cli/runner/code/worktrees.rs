@@ -64,7 +64,7 @@ fn neither_the_environment_nor_a_lost_git_file_leads_to_the_persons_checkout() {
     let repository = world.folder().join("repo/.git");
     run.env("GIT_DIR", &repository).env("GIT_INDEX_FILE", repository.join("index"));
     run.env("SQUADPOST_HOME", world.folder().join("repo/home"));
-    project.shell("mkdir -p repo/.git/info; echo /home >>repo/.git/info/exclude");
+    project.shell(": >briefing; mkdir -p repo/.git/info; echo /home >>repo/.git/info/exclude");
     run.run().exits(0);
     assert_eq!(project.files(lead), "a b notes.txt");
     assert_eq!(project.checkout(), before);
