@@ -8,9 +8,9 @@ use clap::{Parser, Subcommand};
 
 use crate::commands::{
     actas, agent, apply, ask, attention, bootstrap, budget, comment, completions, console, demo,
-    doctor, export, forge, holds, hook, hooks, human, import, inbox, init, issue, join, leave, mcp,
-    migrate, notify, pause, redact, redrive, run, schedule, send, serve, settings, squad, status,
-    task, thread, token, up, usage, whoami, why,
+    doctor, down, export, forge, holds, hook, hooks, human, import, inbox, init, issue, join,
+    leave, mcp, migrate, notify, pause, redact, redrive, run, schedule, send, serve, settings,
+    squad, status, task, thread, token, up, usage, whoami, why,
 };
 use crate::context::{Context, Options};
 use crate::exit::Exit;
@@ -45,6 +45,8 @@ enum Command {
     Init(init::Args),
     /// Run the service and a team file's agents
     Up(up::Args),
+    /// Stop the project that `up` is running
+    Down(down::Args),
     /// Run the whole service on this machine
     Serve(serve::Args),
     /// Make the directory match a team file
@@ -143,6 +145,7 @@ impl Cli {
             Command::Demo(args) => args.run(context),
             Command::Init(args) => args.run(context),
             Command::Up(args) => args.run(context),
+            Command::Down(args) => args.run(context),
             Command::Apply(args) => args.run(context),
             Command::Run(args) => args.run(context),
             Command::Guard(args) => args.run(),

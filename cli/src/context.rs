@@ -1,11 +1,18 @@
 //! The options that every command shares.
 
+use std::net::Ipv4Addr;
+use std::sync::OnceLock;
+
 use anyhow::Result;
 use squadpost_client::{Answer, Client};
 use squadpost_live::choice::Choice;
+use squadpost_local::credentials;
+use squadpost_local::data_folder::DATABASE;
 use squadpost_local::runtime::Runtime;
+use squadpost_local::service::NotRunning;
+use squadpost_serve::{Service, Storage};
 
-use crate::commands::runtime;
+use crate::commands::{migrate, runtime};
 use crate::terminal;
 
 #[derive(Debug, clap::Args)]
@@ -28,11 +35,13 @@ pub(crate) struct Options {
 pub(crate) struct Context {
     pub(crate) json: bool,
     pub(crate) choice: Choice,
+    /// Started for this command alone.
+    at_rest: OnceLock<Service>,
 }
 
 impl From<Options> for Context {
     fn from(Options { json, from, runtime, owner }: Options) -> Self {
-        Self { json, choice: Choice { from, runtime, owner } }
+        Self { json, choice: Choice { from, runtime, owner }, at_rest: OnceLock::new() }
     }
 }
 
@@ -40,6 +49,30 @@ impl Context {
     /// A client that acts as whoever runs this command.
     pub(crate) fn client(&self) -> Result<Client> {
         self.choice.acting()?.client()
+    }
+
+    /// As [`client`](Self::client), for a command that only reads. The owner needs no service.
+    pub(crate) fn reader(&self) -> Result<Client> {
+        let error = match self.client() {
+            Ok(client) => return Ok(client),
+            Err(error) => error,
+        };
+        let is_owner = self.choice.owner || credentials::variable(credentials::TOKEN).is_none();
+        let data = error.downcast_ref().map(|NotRunning { data }| data);
+        let Some(data) = data.filter(|data| is_owner && data.join(DATABASE).exists()) else {
+            return Err(error);
+        };
+        let service =
+            match Service::start_on(Storage::FolderAtRest, data, (Ipv4Addr::LOCALHOST, 0).into()) {
+                Ok(service) => self.at_rest.get_or_init(|| service),
+                // A service may have taken the folder meanwhile.
+                Err(error) => return self.client().or(Err(error)),
+            };
+        if let Some(copy) = service.kept_copy() {
+            terminal::eprint(&migrate::kept(&copy.display().to_string()));
+        }
+        terminal::eprint("Nothing is up, so no work goes on. `squadpost up` starts it.");
+        Ok(Client::new(service.url(), service.owner_token())?)
     }
 
     /// As [`client`](Self::client), for a command that posts. A person is told if the post will

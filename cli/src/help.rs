@@ -10,6 +10,7 @@ const GROUPS: [(&str, &[&str]); 6] = [
         &[
             "init",
             "up",
+            "down",
             "status",
             "issue",
             "comment",

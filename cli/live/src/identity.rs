@@ -7,10 +7,11 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use squadpost_domain::{ActorId, NameKey};
 use squadpost_engine::secret::Token;
-use squadpost_local::credentials::{self, Credentials, URL, variable};
+use squadpost_local::credentials::{Credentials, URL, variable};
 use squadpost_local::files::{self, Keep};
-use squadpost_local::home::{self, LocalService};
+use squadpost_local::home;
 use squadpost_local::runtime::Runtime;
+use squadpost_local::service::{LocalService, same_url};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Identity {
@@ -52,11 +53,9 @@ impl Identity {
         let url = match &self.data {
             None => self.url.clone(),
             Some(data) => {
-                let local = LocalService::read(&home::folder()?)?;
-                let local = local.filter(|local| local.data == *data && local.is_running());
-                let local = local.with_context(|| {
+                let local = LocalService::on(data)?.with_context(|| {
                     format!(
-                        "the service that {} joined, in {}, is not running; start `squadpost serve`",
+                        "the service that {} joined, in {}, is not running; start `squadpost serve` or `up`",
                         self.name,
                         data.display()
                     )
@@ -65,7 +64,7 @@ impl Identity {
             }
         };
         ensure!(
-            variable(URL).is_none_or(|named| credentials::same_url(&named, &url)),
+            variable(URL).is_none_or(|named| same_url(&named, &url)),
             "{} joined the service at {url}, but {URL} names another; unset it, or join that one",
             self.name
         );

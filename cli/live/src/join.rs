@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, bail, ensure};
 use squadpost_client::{Client, Error};
 use squadpost_domain::{ActorKind, NameKey, PartyKind};
-use squadpost_local::credentials::{self, Credentials, TOKEN};
-use squadpost_local::home::{self, LocalService};
+use squadpost_local::credentials::{Credentials, TOKEN};
 use squadpost_local::runtime::Runtime;
+use squadpost_local::service::LocalService;
 use squadpost_wire::{
     Actor, Me, Membership, NewActor, NewSquad, NewToken, Party, Poll, Polled, Squad, StartAt,
 };
@@ -56,7 +56,7 @@ impl Join {
             enrol(&sponsor, &agent, name, squad)?;
         }
 
-        let local = LocalService::read(&home::folder()?)?;
+        let local = LocalService::at(sponsor.url())?;
         let identity = Identity {
             id: agent.id,
             name: agent.name.clone(),
@@ -64,7 +64,7 @@ impl Join {
             backlog: self.backlog,
             no_auto_answer: !self.auto_answer.unwrap_or(saved.is_none_or(|it| !it.no_auto_answer)),
             url: sponsor.url().to_owned(),
-            data: local.filter(|l| credentials::same_url(&l.url, sponsor.url())).map(|l| l.data),
+            data: local.map(|local| local.data),
             token,
         };
         let from = self.backlog.then_some(StartAt::Start);

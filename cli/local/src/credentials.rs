@@ -2,10 +2,10 @@
 
 use std::{env, fmt};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 
-use crate::home::{self, LocalService};
 use crate::runtime::Runtime;
+use crate::service::LocalService;
 
 pub const URL: &str = "SQUADPOST_URL";
 pub const TOKEN: &str = "SQUADPOST_TOKEN";
@@ -55,13 +55,10 @@ impl Credentials {
             );
         }
         let local = match variable(URL) {
-            None => local_service()?,
-            Some(url) => LocalService::read(&home::folder()?)?
-                .filter(|local| same_url(&local.url, &url))
-                .with_context(|| {
-                    format!("no token for the service that {URL} names; set {TOKEN} as well")
-                })
-                .and_then(still_running)?,
+            None => LocalService::here()?,
+            Some(url) => LocalService::at(&url)?.with_context(|| {
+                format!("no token for the service that {URL} names; set {TOKEN} as well")
+            })?,
         };
         Ok(Self { token: local.owner_token()?, url: local.url })
     }
@@ -72,33 +69,16 @@ pub fn agent_mark() -> Option<&'static str> {
     agent_marks().find(|mark| env::var_os(mark).is_some())
 }
 
-/// `SQUADPOST_URL`, or else the address of the local `serve`.
+/// `SQUADPOST_URL`, or else the address of the local service.
 pub fn service_url() -> Result<String> {
     match variable(URL) {
         Some(url) => Ok(url),
-        None => Ok(local_service()?.url),
+        None => Ok(LocalService::here()?.url),
     }
-}
-
-fn local_service() -> Result<LocalService> {
-    still_running(LocalService::read(&home::folder()?)?.with_context(|| {
-        format!(
-            "no service is running here; start `squadpost serve` or `up`, or set {URL} and {TOKEN}"
-        )
-    })?)
-}
-
-fn still_running(local: LocalService) -> Result<LocalService> {
-    ensure!(local.is_running(), "the local service has stopped; start `squadpost serve` or `up`");
-    Ok(local)
 }
 
 /// A variable's value, unless it is blank.
 pub fn variable(name: &str) -> Option<String> {
     let value = env::var_os(name)?.to_string_lossy().trim().to_owned();
     (!value.is_empty()).then_some(value)
-}
-
-pub fn same_url(a: &str, b: &str) -> bool {
-    a.trim_end_matches('/') == b.trim_end_matches('/')
 }

@@ -7,14 +7,23 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use crate::files::{self, Keep};
-use crate::home::{self, OWNER_TOKEN};
+use crate::home;
+use crate::project::Project;
 
 pub const DATABASE: &str = "squadpost.db";
+pub const OWNER_TOKEN: &str = "owner.token";
+/// Says where the service that holds the lock listens.
+pub(crate) const ADDRESS: &str = "address.json";
 const LOCK: &str = "lock";
 /// A process that was just told to stop, or one that only looks, lets go within this time.
 const LOCK_WAIT: Duration = Duration::from_secs(1);
 
+/// That of the project in whose folder this process is, or else the shared one.
 pub fn default_path() -> Result<PathBuf> {
+    Project::here()?.map_or_else(shared, |project| Ok(project.data))
+}
+
+pub fn shared() -> Result<PathBuf> {
     Ok(home::folder()?.join("data"))
 }
 
@@ -39,7 +48,16 @@ impl DataFolder {
                 path.display()
             )
         })?;
+        files::if_present(fs::remove_file(path.join(ADDRESS))).with_context(unusable)?;
         Ok(Self { path, _lock: lock })
+    }
+
+    /// Lets commands find the service.
+    pub fn note_address(&self, url: &str) -> Result<()> {
+        let note = serde_json::to_vec(
+            &serde_json::json!({"url": url, "data": self.path.to_string_lossy()}),
+        )?;
+        files::write_private(&self.path.join(ADDRESS), &note, Keep::Cheaply)
     }
 
     pub fn is_in_use(path: &Path) -> bool {

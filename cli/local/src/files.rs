@@ -8,6 +8,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
 use squadpost_engine::secret;
 
 /// A file name that stands for any text.
@@ -21,6 +22,14 @@ pub fn if_present<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         outcome => outcome.map(Some),
     }
+}
+
+/// `None` if the file is missing. `advice` is for one that is damaged.
+pub(crate) fn read_json<T: DeserializeOwned>(path: &Path, advice: &str) -> Result<Option<T>> {
+    let read = || -> Result<Option<T>> {
+        Ok(if_present(fs::read(path))?.map(|json| serde_json::from_slice(&json)).transpose()?)
+    };
+    read().with_context(|| format!("cannot read {}; {advice}", path.display()))
 }
 
 /// The JSON files in a folder, which may be missing.

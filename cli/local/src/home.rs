@@ -6,13 +6,10 @@ use std::{env, fs, io};
 
 use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
-use serde::{Deserialize, Serialize};
 
-use crate::data_folder::{DATABASE, DataFolder};
+use crate::data_folder::{DATABASE, OWNER_TOKEN};
 use crate::files;
 
-/// The file in a data folder that holds the owner's token.
-pub const OWNER_TOKEN: &str = "owner.token";
 /// Has a link to each data folder that a service has used.
 const DATA_FOLDERS: &str = "data-folders";
 
@@ -33,9 +30,8 @@ pub fn private_folders() -> Vec<PathBuf> {
     let homes = Vec::from_iter(folder().into_iter().chain(usual_folder()));
     let noted = homes.iter().flat_map(|home| fs::read_dir(home.join(DATA_FOLDERS))).flatten();
     let noted = noted.flatten().map(|link| link.path());
-    let running = homes.iter().filter_map(|home| Some(LocalService::read(home).ok()??.data));
     let has_data = |data: &PathBuf| [OWNER_TOKEN, DATABASE].iter().any(|it| data.join(it).exists());
-    let all = homes.iter().cloned().chain(noted.chain(running).filter(has_data));
+    let all = homes.iter().cloned().chain(noted.filter(has_data));
     all.flat_map(|folder| folder.canonicalize()).collect()
 }
 
@@ -46,42 +42,5 @@ pub fn note_data_folder(data: &Path) -> Result<()> {
     match files::create_private(&links).and_then(|()| symlink(data, &link)) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
         made => made.with_context(|| format!("cannot write {}", link.display())),
-    }
-}
-
-/// The file that a running `serve` leaves, so that commands find it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct LocalService {
-    pub url: String,
-    /// Absolute, since commands run in other folders.
-    pub data: PathBuf,
-}
-
-impl LocalService {
-    pub fn path(home: &Path) -> PathBuf {
-        home.join("local.json")
-    }
-
-    pub fn read(home: &Path) -> Result<Option<Self>> {
-        let path = Self::path(home);
-        let unreadable = || format!("cannot read {}; restart `squadpost serve`", path.display());
-        match fs::read(&path) {
-            Ok(json) => serde_json::from_slice(&json).map(Some).with_context(unreadable),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            Err(error) => Err(error).with_context(unreadable),
-        }
-    }
-
-    /// A service that was killed leaves this file behind, and its port to whoever takes it.
-    pub fn is_running(&self) -> bool {
-        DataFolder::is_in_use(&self.data)
-    }
-
-    pub fn owner_token(&self) -> Result<String> {
-        let path = self.data.join(OWNER_TOKEN);
-        let token = fs::read_to_string(&path).with_context(|| {
-            format!("cannot read the owner's token in {}; set SQUADPOST_TOKEN", path.display())
-        })?;
-        Ok(token.trim().to_owned())
     }
 }

@@ -7,6 +7,8 @@ pub mod files;
 pub mod home;
 pub mod masking;
 pub mod open_files;
+pub mod project;
 pub mod runtime;
+pub mod service;
 pub mod text;
 pub mod tokens;

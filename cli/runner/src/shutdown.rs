@@ -1,12 +1,13 @@
 //! When the runner stops, and what it must finish first.
 
+use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::flag;
 use squadpost_client::Waiter;
 
@@ -29,6 +30,10 @@ impl Shutdown {
         for signal in [SIGINT, SIGTERM] {
             flag::register_conditional_default(signal, Arc::clone(&shutdown.requested))?;
             flag::register(signal, Arc::clone(&shutdown.requested))?;
+        }
+        // A terminal that closes may send this twice.
+        if !ignores_hangups() {
+            flag::register(SIGHUP, Arc::clone(&shutdown.requested))?;
         }
         Ok(Arc::new(shutdown))
     }
@@ -62,6 +67,15 @@ impl Shutdown {
             thread::sleep(TICK);
         }
     }
+}
+
+/// As under `nohup`. A child inherits that, and there is no other safe way to ask.
+fn ignores_hangups() -> bool {
+    Command::new("/bin/sh")
+        .args(["-c", "kill -HUP $$"])
+        .env_clear()
+        .status()
+        .is_ok_and(|it| it.success())
 }
 
 impl Drop for ShutdownGuard {

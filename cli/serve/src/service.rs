@@ -32,7 +32,13 @@ const BACKLOG: u32 = 4096;
 #[derive(Debug)]
 pub enum Storage {
     Folder,
-    Stack { name: String, endpoint: Option<String>, create: bool },
+    /// Only to read it. Nothing goes on in the background, and no other command finds the service.
+    FolderAtRest,
+    Stack {
+        name: String,
+        endpoint: Option<String>,
+        create: bool,
+    },
 }
 
 /// A running service, on threads of its own. Dropping it ends the long polls, finishes the other
@@ -64,13 +70,18 @@ impl Service {
     pub fn start_on(storage: Storage, data: &Path, listen: SocketAddr) -> Result<Self> {
         outside_any_runtime(|| {
             let folder = DataFolder::lock(data)?;
-            let runtime = Runtime::new()?;
+            let (runtime, is_live) = (Runtime::new()?, !matches!(storage, Storage::FolderAtRest));
             let (listener, Opened { engine, owner_token, kept_copy }) = runtime
                 .block_on(async { anyhow::Ok((bind(listen)?, storage.open(&folder).await?)) })?;
             let url = url(listener.local_addr()?);
             let (stop, stopped) = oneshot::channel();
             let codes = Codes::new(engine.store().clone());
-            let server = runtime.spawn(serve(listener, engine, codes.clone(), stopped));
+            let bridge = Bridge::new(Credentials::from_environment());
+            if is_live {
+                folder.note_address(&url)?;
+                runtime.spawn(background::keep_polling_the_forge(engine.clone(), bridge.clone()));
+            }
+            let server = runtime.spawn(serve(listener, engine, codes.clone(), bridge, stopped));
             let data = folder.path().to_owned();
             Ok(Self {
                 url,
@@ -145,14 +156,16 @@ impl Storage {
     /// the runtime ends.
     async fn open(self, folder: &DataFolder) -> Result<Opened> {
         match self {
-            Self::Folder => {
+            Self::Folder | Self::FolderAtRest => {
                 let table = SqliteTable::open(&folder.database())?;
                 let kept_copy = table.kept_copy().map(Path::to_owned);
                 let (doorbell, worker) = squadpost_sqlite::queue();
                 let engine =
                     Engine::new(Arc::new(table), Arc::new(doorbell), Arrivals::in_process());
                 let owner_token = owner_token(&engine, folder).await?;
-                background::start_in_process(&engine, worker);
+                if matches!(self, Self::Folder) {
+                    background::start_in_process(&engine, worker);
+                }
                 Ok(Opened { engine, owner_token, kept_copy })
             }
             Self::Stack { name, endpoint, create } => {
@@ -228,10 +241,9 @@ async fn serve(
     listener: TcpListener,
     engine: Engine,
     codes: Codes,
+    bridge: Bridge,
     stopped: oneshot::Receiver<()>,
 ) {
-    let bridge = Bridge::new(Credentials::from_environment());
-    tokio::spawn(background::keep_polling_the_forge(engine.clone(), bridge.clone()));
     let router = router(engine.clone(), codes, bridge);
     connections::serve(listener, router, engine.clone(), async move {
         let _ = stopped.await;

@@ -33,6 +33,6 @@ pub(super) fn ran(names: &[&str]) -> String {
     }
 }
 
-pub(super) fn kept(folder: &str) -> String {
+pub(crate) fn kept(folder: &str) -> String {
     format!("The database is now in a newer format. A copy of it as it was is in {folder}.")
 }

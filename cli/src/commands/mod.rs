@@ -13,6 +13,7 @@ pub(crate) mod completions;
 pub(crate) mod console;
 pub(crate) mod demo;
 pub(crate) mod doctor;
+pub(crate) mod down;
 pub(crate) mod export;
 pub(crate) mod forge;
 pub(crate) mod holds;
@@ -42,7 +43,6 @@ pub(crate) mod settings;
 pub(crate) mod squad;
 pub(crate) mod status;
 pub(crate) mod task;
-mod team_homes;
 pub(crate) mod thread;
 pub(crate) mod token;
 pub(crate) mod up;
@@ -56,9 +56,6 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use serde::de::DeserializeOwned;
 use squadpost_local::runtime::Runtime;
 use squadpost_wire::PageQuery;
-
-/// What `init` writes and `up` reads, unless they are given another.
-const TEAM_FILE: &str = "team.toml";
 
 #[derive(Debug, Default, clap::Args)]
 struct Range {

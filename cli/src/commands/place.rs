@@ -8,7 +8,7 @@ use squadpost_operate::{Place, StackAddress};
 
 #[derive(Debug, clap::Args)]
 pub(super) struct PlaceArgs {
-    /// A local service's folder [default: the one that `serve` uses]
+    /// A local service's folder [default: this project's, or else the one that `serve` uses]
     #[arg(long, value_name = "DIR", conflicts_with = "stack")]
     data: Option<PathBuf>,
     /// A deployed stack, reached with your AWS credentials

@@ -1,8 +1,8 @@
 //! `squadpost serve`: every function in one process.
 
 use std::io;
-use std::net::{SocketAddr, ToSocketAddrs};
-use std::path::PathBuf;
+use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -11,8 +11,8 @@ use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::flag;
 use signal_hook::iterator::Signals;
 use squadpost_aws::json_logs;
-use squadpost_local::data_folder;
-use squadpost_local::home::{self, OWNER_TOKEN};
+use squadpost_local::data_folder::{self, OWNER_TOKEN};
+use squadpost_local::home;
 use squadpost_serve::{Registration, Service, Storage, allow_many_connections};
 use tracing::Level;
 use tracing_subscriber::layer::SubscriberExt;
@@ -22,6 +22,8 @@ use super::migrate;
 use crate::context::Context;
 use crate::exit::Exit;
 use crate::terminal;
+
+pub(super) const PORT: u16 = 7420;
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
@@ -46,12 +48,12 @@ pub(crate) struct Args {
 #[derive(Debug, clap::Args)]
 #[group(skip)]
 pub(super) struct Settings {
-    /// The folder for the database and the owner's token [default: data, in SQUADPOST_HOME]
+    /// The folder for the database and the owner's token [default: the project's, or else data in SQUADPOST_HOME]
     #[arg(long, value_name = "DIR")]
-    data: Option<PathBuf>,
-    /// The address to listen on; port 0 picks a free one
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7420", value_parser = address)]
-    listen: SocketAddr,
+    pub(super) data: Option<PathBuf>,
+    /// The address to listen on; port 0 picks a free one [default: 127.0.0.1:7420; for a project's own service, a free port]
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    listen: Option<SocketAddr>,
     /// How much to log on standard error, as JSON: error, warn, info or debug
     #[arg(long, value_name = "LEVEL", env = "SQUADPOST_LOG", default_value = "warn")]
     log: Level,
@@ -69,11 +71,18 @@ impl Args {
             Some(name) => Storage::Stack { name, endpoint: self.endpoint, create: self.create },
             None => Storage::Folder,
         };
-        let service = self.settings.start(storage)?;
+        let data = match (&self.settings.data, &storage) {
+            (Some(data), _) => data.clone(),
+            (None, Storage::Stack { name, .. }) => home::folder()?.join("stacks").join(name),
+            (None, _) => data_folder::default_path()?,
+        };
+        let service = self.settings.start(storage, &data, PORT)?;
         let registration = Registration::new(&service);
         let next = ["squadpost agent create web-dev", "squadpost send web-dev \"Hello\""];
+        let next = next.map(str::to_owned);
         // A service that nobody watches must not end because its output goes nowhere.
-        let _ = greet(context, &service, registration.as_ref().err(), &next.map(str::to_owned));
+        let _ =
+            greet(context, &service, registration.as_ref().err(), &next, "Stop it with Ctrl-C.");
 
         signals.forever().next();
         drop(registration);
@@ -83,22 +92,18 @@ impl Args {
 }
 
 impl Settings {
-    pub(super) fn data(&self, storage: &Storage) -> Result<PathBuf> {
-        match (&self.data, storage) {
-            (Some(data), _) => Ok(data.clone()),
-            (None, Storage::Stack { name, .. }) => Ok(home::folder()?.join("stacks").join(name)),
-            (None, Storage::Folder) => data_folder::default_path(),
-        }
-    }
-
-    pub(super) fn start(&self, storage: Storage) -> Result<Service> {
+    /// `port` is for when no address has been given.
+    pub(super) fn start(&self, storage: Storage, data: &Path, port: u16) -> Result<Service> {
         // Past a limit on a file's size, a write should fail as on a full disk, and not end us.
         flag::register(SIGXFSZ, Arc::default())?;
         tracing_subscriber::registry().with(json_logs(self.log, io::stderr)).try_init()?;
         allow_many_connections();
-        let data = self.data(&storage)?;
-        let service = Service::start_on(storage, &data, self.listen)?;
-        if !self.listen.ip().is_loopback() {
+        let listen = self.listen.unwrap_or((Ipv4Addr::LOCALHOST, port).into());
+        let service = Service::start_on(storage, data, listen)?;
+        if let Err(error) = home::note_data_folder(service.data()) {
+            terminal::eprint(&format!("warning: runs may be able to read its folder: {error:#}"));
+        }
+        if !listen.ip().is_loopback() {
             terminal::eprint(
                 "warning: other machines can reach this address, and tokens cross it as plain \
                  HTTP. Put a proxy with TLS in front of it.",
@@ -125,6 +130,7 @@ pub(super) fn greet(
     service: &Service,
     unlisted: Option<&anyhow::Error>,
     next: &[String],
+    how_to_stop: &str,
 ) -> Result<()> {
     let (url, data) = (service.url(), service.data().display().to_string());
     let console = service.console_link();
@@ -149,7 +155,7 @@ pub(super) fn greet(
          That link signs you in once. `squadpost console` prints another.\n\n\
          Next, in another terminal:\n{variables}  \
          {}\n\n\
-         Stop it with Ctrl-C.",
+         {how_to_stop}",
         next.join("\n  ")
     ))
 }

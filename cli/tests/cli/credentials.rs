@@ -73,11 +73,11 @@ fn with_no_service_the_error_says_how_to_get_one() {
 fn the_owners_token_does_not_go_to_whoever_has_a_killed_services_port() {
     let (mut world, newcomer) = (World::local(), Mock::replying([Reply::HangUp]));
     world.kill_service();
-    let note = std::fs::read_to_string(world.folder().join("squadpost/local.json")).unwrap();
-    world.write("squadpost/local.json", note.replace(&world.owner.url, &newcomer.url));
-    squadpost(world.folder()).arg("settings").run().exits(1).says("has stopped");
+    let note = std::fs::read_to_string(world.folder().join("squadpost/data/address.json")).unwrap();
+    world.write("squadpost/data/address.json", note.replace(&world.owner.url, &newcomer.url));
+    squadpost(world.folder()).arg("settings").run().exits(1).says("no service is running");
     let mut with_a_token = squadpost(world.folder());
     with_a_token.env("SQUADPOST_TOKEN", &world.owner.token).arg("settings");
-    with_a_token.run().exits(1).says("has stopped");
+    with_a_token.run().exits(1).says("no service is running");
     assert!(newcomer.requests().is_empty());
 }

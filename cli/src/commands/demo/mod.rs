@@ -11,7 +11,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use squadpost_client::Client;
 use squadpost_domain::IssueRef;
-use squadpost_local::home::OWNER_TOKEN;
+use squadpost_local::data_folder::OWNER_TOKEN;
 use squadpost_serve::Service;
 
 use self::cast::Narrator;

@@ -4,13 +4,8 @@ use std::fmt;
 
 use squadpost_local::runtime::Runtime;
 
-/// Those of the squad and of its agents.
-pub(super) const NAMES: [&str; 4] = ["team", "lead", "dev", "reviewer"];
-
 #[derive(Debug)]
 pub(super) struct Draft {
-    /// [`NAMES`], or others in their place. Each is a bare key in TOML.
-    pub(super) names: [String; 4],
     pub(super) writer: Runtime,
     pub(super) reviewer: Runtime,
     pub(super) worktrees: bool,
@@ -35,7 +30,6 @@ impl Draft {
 
 impl fmt::Display for Draft {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [squad, lead, dev, reviewer] = &self.names;
         let (writes, reviews) = (self.launch(self.writer), self.launch(self.reviewer));
         let access = if self.worktrees {
             "An agent may edit its worktree, and run the commands that start as in `allow`."
@@ -53,20 +47,20 @@ impl fmt::Display for Draft {
 # Only the runtimes that report dollars count towards `usd`.
 chain_budget = {{ runs = 50, usd = 20 }}
 
-[agents.{lead}]
+[agents.lead]
 description = "Plans the work, hands it out, and answers for the squad"
 {writes}
-[agents.{dev}]
+[agents.dev]
 description = "Writes the code and its tests"
 {writes}
-[agents.{reviewer}]
+[agents.reviewer]
 description = "Reviews changes"
 instructions = "Read the change and its tests. Change nothing: approve it, or say what must be mended."
 {reviews}
-[squads.{squad}]
-leader = "{lead}"
-members = ["{dev}", "{reviewer}"]
-instructions = "Have {dev} make each change, and {reviewer} approve it, before you answer."
+[squads.team]
+leader = "lead"
+members = ["dev", "reviewer"]
+instructions = "Have dev make each change, and reviewer approve it, before you answer."
 "#
         )
     }

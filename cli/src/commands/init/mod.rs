@@ -9,11 +9,10 @@ use std::process::Command;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use serde_json::json;
-use squadpost_local::data_folder;
+use squadpost_local::project::TEAM_FILE;
 use squadpost_local::runtime::Runtime;
 
-use self::draft::{Draft, NAMES};
-use super::{TEAM_FILE, team_homes};
+use self::draft::Draft;
 use crate::context::Context;
 use crate::exit::Exit;
 
@@ -55,7 +54,6 @@ impl Args {
         let folder = Path::new(".").join(self.file.with_file_name(""));
         let tests = TESTS.into_iter().filter(|(mark, _)| folder.join(mark).is_file());
         let draft = Draft {
-            names: names_for(&folder)?,
             writer: runtimes[0],
             reviewer: *runtimes.get(1).unwrap_or(&runtimes[0]),
             worktrees: is_committed(&folder),
@@ -74,31 +72,19 @@ impl Args {
             "This folder is in no git commit, so they get no worktrees, and no more access than\n\
              their runtimes give by themselves. The file says how to change that."
         };
-        let Draft { names: [squad, lead, dev, third], writer, reviewer, worktrees, .. } = draft;
+        let Draft { writer, reviewer, worktrees, .. } = draft;
         let words = format!(
-            "Wrote {file}: the squad `{squad}`, with {lead} and {dev} on {writer}, and {third} on {reviewer}.\n\
+            "Wrote {file}: the squad `team`, with lead and dev on {writer}, and reviewer on {reviewer}.\n\
              {work}\n\n\
              Next:\n  {up}\n  \
-             squadpost issue create \"What you want done\" --assignee {squad}    # in another terminal\n  \
+             squadpost issue create \"What you want done\" --assignee team    # in another terminal\n  \
              squadpost status"
         );
-        let agents = json!({lead: writer, dev: writer, third: reviewer});
-        let facts = json!({"file": file, "squad": squad, "agents": agents, "worktrees": worktrees});
+        let agents = json!({"lead": writer, "dev": writer, "reviewer": reviewer});
+        let facts =
+            json!({"file": file, "squad": "team", "agents": agents, "worktrees": worktrees});
         context.report(&facts, &words).map(|()| Exit::Done)
     }
-}
-
-/// The usual ones, after the folder's name if another project here has those.
-fn names_for(folder: &Path) -> Result<[String; 4]> {
-    let taken = team_homes::taken_names(&data_folder::default_path()?)?;
-    if NAMES.iter().all(|&name| !taken.contains(name)) {
-        return Ok(NAMES.map(str::to_owned));
-    }
-    let folder = std::path::absolute(folder)?;
-    let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let letters = String::from_iter(name.chars().filter(char::is_ascii_alphanumeric).take(20));
-    let prefix = if letters.is_empty() { "other" } else { &letters };
-    Ok(NAMES.map(|name| format!("{prefix}-{name}")))
 }
 
 /// Whether a worktree would have this folder.

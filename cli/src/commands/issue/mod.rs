@@ -195,7 +195,7 @@ impl Args {
                     usage: true,
                     ..IssueQuery::default()
                 };
-                context.show(&context.client()?.issues(&query, range.into())?, view::listing)?;
+                context.show(&context.reader()?.issues(&query, range.into())?, view::listing)?;
                 return Ok(Exit::Done);
             }
         }?;

@@ -15,7 +15,7 @@ use crate::terminal;
 const NEWEST_COMMENTS: u64 = 20;
 
 pub(super) fn show(context: &Context, issue: IssueRef) -> Result<()> {
-    let client = context.client()?;
+    let client = context.reader()?;
     let answer = client.issue(issue)?;
     if context.json {
         return terminal::print_json(&answer.json);

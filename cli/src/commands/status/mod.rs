@@ -27,7 +27,7 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Exit> {
-        let answer = context.client()?.status(&OverviewQuery { since: self.since })?;
+        let answer = context.reader()?.status(&OverviewQuery { since: self.since })?;
         let size = terminal::size().unwrap_or(NO_TERMINAL);
         context.show(&answer, |overview| screen(overview, now(), size))?;
         Ok(Exit::Done)

@@ -79,9 +79,9 @@ fn an_answer_that_the_service_missed_is_sent_later() {
     let project = Project::joined();
     let mut session = at_work(&project, "codex");
     // With the service's note gone, the hook cannot find it.
-    session.shell("mv \"$SQUADPOST_HOME/local.json\" away");
+    session.shell("mv \"$SQUADPOST_HOME/data/address.json\" away");
     session.stop_with("Fixed.");
-    session.shell("mv away \"$SQUADPOST_HOME/local.json\"");
+    session.shell("mv away \"$SQUADPOST_HOME/data/address.json\"");
     assert_eq!(project.states(), ["running"]);
     session.hook("SessionEnd", json!({}));
     assert_eq!(heard(&project, 1), ["Fixed."]);

@@ -62,6 +62,33 @@ fn ctrl_c_hands_the_task_back_at_no_cost() {
 }
 
 #[test]
+fn a_terminal_that_closes_hands_the_task_back_too_unless_nohup_was_used() {
+    let job = Job::on(World::any());
+    let runner = job.start(&[], STUBBORN);
+    written(&job.world, "pid");
+    runner.signal(Signal::HUP);
+    runner.signal(Signal::HUP);
+    runner.finish().exits(0).prints("handed back");
+    assert_eq!((text(&job.task()["state"]), job.task()["attempt"].as_u64()), ("queued", Some(0)));
+
+    let script = "trap '' HUP; exec squadpost run --once --no-sandbox -- sh -c 'kill -HUP '$$'; sleep 1; echo Went on.'";
+    job.agent.shell(script).exits(0);
+    assert_eq!(job.said(), ["Went on."]);
+}
+
+#[test]
+fn a_dead_runners_task_is_taken_up_without_waiting_for_its_lease_and_a_live_ones_is_not() {
+    let job = Job::on(World::any());
+    let runner = job.start(&["--lease-seconds", "3600"], STUBBORN);
+    written(&job.world, "pid");
+    job.start(&["--once", "--wait", "0"], "echo Stolen.").finish().says("Nothing to do");
+    runner.signal(Signal::KILL);
+    drop(runner);
+    job.once("echo Taken up.").exits(0).prints("whose runner had died");
+    assert_eq!((job.said(), job.task()["attempt"].as_u64()), (vec!["Taken up.".into()], Some(1)));
+}
+
+#[test]
 fn a_killed_runner_takes_its_command_with_it() {
     let job = Job::on(World::any());
     let runner = job.start(&[], STUBBORN);

@@ -4,6 +4,8 @@
 //! waiting is done on the socket instead, or else on the inbox, where every new task also shows as
 //! a message.
 
+mod orphans;
+
 use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
@@ -12,6 +14,7 @@ use anyhow::Result;
 use squadpost_client::{Error, Look, PushState};
 use squadpost_wire::Claim;
 
+use self::orphans::LeaseNote;
 use crate::agents::Agent;
 use crate::inbox;
 use crate::shutdown::{Shutdown, ShutdownGuard};
@@ -38,7 +41,9 @@ pub(crate) struct Worker {
     rest: Option<(Instant, Duration)>,
 }
 
-type Found = Look<(TaskRun, ShutdownGuard)>;
+/// What must last until a run has been reported.
+type Hold = (Option<LeaseNote>, ShutdownGuard);
+type Found = Look<(TaskRun, Hold)>;
 
 impl Worker {
     pub(crate) fn new(
@@ -62,9 +67,10 @@ impl Worker {
 
     /// Makes a run if one is waiting, and says whether it succeeded.
     pub(crate) fn run_one(&mut self) -> Result<Option<bool>, Error> {
+        orphans::hand_back(&self.agent);
         loop {
             match self.find(0)? {
-                Look::Found((run, _guard)) => {
+                Look::Found((run, _hold)) => {
                     return Ok(Some(run.run(&self.agent, &self.shutdown) == Verdict::Completed));
                 }
                 Look::Again => {}
@@ -76,6 +82,7 @@ impl Worker {
     /// Works until the runner is stopped, or the service refuses the agent.
     pub(crate) fn serve(mut self) {
         self.agent.log("serving", format_args!("in {}", self.agent.program.folder.display()));
+        orphans::hand_back(&self.agent);
         let waiter =
             self.shutdown.waiter(Duration::MAX).with_short_polls().sharing(&self.agent.pushes);
         let look_now = waiter.look_now();
@@ -95,7 +102,7 @@ impl Worker {
             {
                 return Ok(Look::After(left));
             }
-            let (run, guard) = match self.find_through_outages(wait)? {
+            let (run, hold) = match self.find_through_outages(wait)? {
                 Look::Found(work) => work,
                 Look::Again => return Ok(Look::<()>::Again),
                 Look::After(pause) => return Ok(Look::After(pause)),
@@ -107,7 +114,7 @@ impl Worker {
             let (ended, look_now) = (ended.clone(), look_now.clone());
             thread::spawn(move || {
                 let verdict = run.run(&agent, &shutdown);
-                drop(guard);
+                drop(hold);
                 // The end of a run may make a task ready with no message to show for it.
                 if ended.send(verdict).is_ok() {
                     look_now.send();
@@ -169,7 +176,8 @@ impl Worker {
         let asked = SystemTime::now();
         let answer = self.agent.client.claim(&claim)?;
         if let Some(claimed) = answer.value {
-            return Ok(Look::Found((TaskRun { claimed, asked }, guard)));
+            let note = LeaseNote::write(&self.agent, &claimed);
+            return Ok(Look::Found((TaskRun { claimed, asked }, (note, guard))));
         }
         // A retry or a provider's reset falls due with no message to end the poll.
         Ok(match (had_mail?, answer.retry_after.filter(|due| !due.is_zero())) {
