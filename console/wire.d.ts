@@ -277,6 +277,8 @@ export interface components {
             lease: string;
             /** @description It becomes a comment. One that has too many mentions to be one is quoted, and wakes nobody. */
             result?: string | null;
+            /** @description The program that made the run, such as `claude`. A `session` names it too. */
+            runtime?: string | null;
             usage?: components["schemas"]["Usage"] | null;
             session?: components["schemas"]["Session"] | null;
             code?: components["schemas"]["Code"] | null;
@@ -774,6 +776,7 @@ export interface components {
             /** @description A squad, all of whose roster gets the message. */
             channel?: string | null;
             body: string;
+            reply_to?: components["schemas"]["CommentId"] | null;
             /** @description Makes it a question for a human, which wakes no agent. */
             ask?: boolean;
             /** @description The answers that the question offers. */
@@ -1099,6 +1102,8 @@ export interface components {
                 /** @description `running`, `completed`, `failed`, `handed_back` or `lost`. More may be added. */
                 ending: string;
                 usage: components["schemas"]["Usage"];
+                /** @description Such as `claude`. */
+                runtime?: string | null;
                 session_id?: string | null;
                 code?: components["schemas"]["Code"] | null;
                 last_words?: string | null;
@@ -1326,6 +1331,8 @@ export interface components {
             result?: string | null;
             /** @description What the agent said last. */
             last_words?: string | null;
+            /** @description The program that makes the run, such as `claude`. A `session` names it too. */
+            runtime?: string | null;
             usage?: components["schemas"]["Usage"] | null;
             session?: components["schemas"]["Session"] | null;
             code?: components["schemas"]["Code"] | null;
@@ -1371,6 +1378,8 @@ export interface components {
             /** @description `running`, `completed`, `failed`, `handed_back` or `lost`. More may be added. */
             ending: string;
             usage: components["schemas"]["Usage"];
+            /** @description Such as `claude`. */
+            runtime?: string | null;
             session_id?: string | null;
             code?: components["schemas"]["Code"] | null;
             last_words?: string | null;

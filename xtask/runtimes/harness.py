@@ -39,6 +39,7 @@ class Trial:
     def __init__(self, runtime: str, modules: Path, home: Path) -> None:
         self.runtime, self.home, self.project = runtime, home, home / "my project"
         self.project.mkdir()
+        self.modules = modules
         self.requests: list[str] = []
         self.steps: list[Step] = []
         self.launch = RUNTIMES[runtime](

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from budget import BudgetTrial
 from confined import ConfinedTrial
+from fallback import FallbackTrial
 from live import LiveTrial
 from night import NightTrial
 from runner import RunnerTrial
@@ -19,6 +20,7 @@ TRIALS: dict[str, type[LiveTrial | RunnerTrial]] = {
     "confined": ConfinedTrial,
     "budget": BudgetTrial,
     "live": LiveTrial,
+    "fallback": FallbackTrial,
     "night": NightTrial,
 }
 

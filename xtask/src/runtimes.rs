@@ -18,12 +18,24 @@ const OPENCODE: &str = "opencode-ai@1.19.5";
 /// What each runtime goes through by itself.
 const TRIALS: [&str; 4] = ["runner", "confined", "budget", "live"];
 
+/// The steps that have both Claude Code and Codex.
+const TOGETHER: [&str; 2] = ["fallback", "night"];
+
 const STEPS: &[Step<Vec<String>>] = &[
     Step { name: "claude", about: "Claude Code", run: |it| alone("claude", CLAUDE, it) },
     Step { name: "codex", about: "Codex", run: |it| alone("codex", CODEX, it) },
     Step { name: "gemini", about: "Gemini CLI", run: |it| alone("gemini", GEMINI, it) },
     Step { name: "opencode", about: "opencode", run: |it| alone("opencode", OPENCODE, it) },
-    Step { name: "night", about: "examples/overnight, with Claude Code and Codex", run: night },
+    Step {
+        name: "fallback",
+        about: "Codex takes over from Claude Code",
+        run: |_| together("fallback"),
+    },
+    Step {
+        name: "night",
+        about: "examples/overnight, with Claude Code and Codex",
+        run: |_| together("night"),
+    },
 ];
 
 /// Nothing but loopback, and no process that outlives the trial.
@@ -41,7 +53,8 @@ pub(crate) struct Options {
 
 pub(crate) fn run(Options { runtimes: named, only }: &Options) -> Result<()> {
     let trials = TRIALS.into_iter().filter(|&name| only.as_ref().is_none_or(|only| only == name));
-    let chosen = steps::chosen(STEPS, named).filter(|it| only.is_none() || it.name != "night");
+    let chosen =
+        steps::chosen(STEPS, named).filter(|it| only.is_none() || !TOGETHER.contains(&it.name));
     steps::run(chosen, &mut trials.map(str::to_owned).collect())
 }
 
@@ -49,8 +62,8 @@ fn alone(runtime: &str, package: &str, trials: &[String]) -> Result<()> {
     try_out(runtime, &Tools::npm(runtime, &[package])?.modules(), trials)
 }
 
-fn night(_: &mut Vec<String>) -> Result<()> {
-    try_out("claude", &Tools::npm("night", &[CLAUDE, CODEX])?.modules(), &["night".to_owned()])
+fn together(trial: &str) -> Result<()> {
+    try_out("claude", &Tools::npm("night", &[CLAUDE, CODEX])?.modules(), &[trial.to_owned()])
 }
 
 fn try_out(runtime: &str, modules: &Path, trials: &[String]) -> Result<()> {

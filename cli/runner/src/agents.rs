@@ -15,6 +15,7 @@ use squadpost_team::{Launch, Team};
 use squadpost_wire::{ActorPatch, Claimed, PageQuery};
 
 use crate::cap::Cap;
+use crate::executable::Executable;
 use crate::program::Program;
 use crate::report_file::VARIABLE as REPORT;
 use crate::secrets::Secrets;
@@ -49,13 +50,14 @@ impl Agent {
     /// identity, task or agent runtime: a runtime may refuse to start inside another.
     pub(crate) fn command(
         &self,
+        executable: &Executable,
         claimed: &Claimed,
         folder: &Path,
         session: Option<&str>,
         cap: Option<Cap>,
     ) -> Command {
         let allowance = claimed.task.allowance.unwrap_or_default();
-        let mut command = self.program.command(folder, session, cap, allowance);
+        let mut command = executable.command(folder, session, cap, allowance);
         let sessions = Runtime::ALL.map(Runtime::session_variable);
         for outer in credentials::agent_marks().chain(sessions).chain([ISSUE_ID, REPORT]) {
             command.env_remove(outer);
@@ -76,10 +78,13 @@ impl Agent {
 
     /// One line of the runner's log. A log that cannot be written does not stop the work.
     pub(crate) fn log(&self, event: &str, detail: impl fmt::Display) {
-        let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let (time, detail) = (Timestamp::default() + since_1970, detail.to_string());
+        let (time, detail) = (now(), detail.to_string());
         let _ = (self.log)(&LogLine { time, agent: &self.name, event, detail: &detail });
     }
+}
+
+pub(crate) fn now() -> Timestamp {
+    Timestamp::default() + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
 }
 
 /// Checks every command and folder first: a task must not use up its attempts on a typo.

@@ -23,6 +23,8 @@ pub(crate) enum Ending {
     },
     /// It has spent its allowance. The service decides whether the task gets another.
     Spent(&'static str),
+    /// It has met a limit, and another runtime takes over.
+    Relieved(String),
     /// The runner's own.
     Trouble(String),
     Stopped,
@@ -44,7 +46,7 @@ impl Ending {
         {
             return Self::Spent(cause);
         }
-        let is_preset = transcript.is_of_a_preset();
+        let is_preset = transcript.runtime().is_some();
         let headline = match exit {
             Exit::Stopped => return Self::Stopped,
             Exit::Spent => return Self::Spent(cap::SPENT),
@@ -81,7 +83,10 @@ impl Ending {
 
     pub(crate) fn cause(&self) -> Option<&str> {
         match self {
-            Self::Failed(cause) | Self::Limited { cause, .. } | Self::Trouble(cause) => Some(cause),
+            Self::Failed(cause)
+            | Self::Limited { cause, .. }
+            | Self::Relieved(cause)
+            | Self::Trouble(cause) => Some(cause),
             Self::Spent(cause) => Some(cause),
             Self::Done | Self::Stopped => None,
         }

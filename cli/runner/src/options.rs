@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 use squadpost_domain::Timestamp;
 use squadpost_local::runtime::{Access, Runtime};
-use squadpost_team::{Launch, SandboxKeys};
+use squadpost_team::{Fallback, Launch, SandboxKeys};
 
 /// An agent's own keys in the team file override these.
 #[derive(Debug)]
@@ -16,6 +16,8 @@ pub struct Options {
     /// The command and its arguments; with a `runtime`, more arguments for its preset.
     pub command: Vec<String>,
     pub runtime: Option<Runtime>,
+    /// Who takes over at a limit, in order.
+    pub fallback: Vec<Fallback>,
     pub access: Option<Access>,
     /// How the commands start that a preset may run.
     pub allow: Vec<String>,
@@ -61,6 +63,18 @@ impl Options {
     /// The runtime of an agent with this entry in the team file, or `None` for a plain command.
     pub(crate) fn runtime_of(&self, launch: &Launch) -> Option<Runtime> {
         launch.runtime.or(self.runtime.filter(|_| launch.command.is_empty()))
+    }
+
+    /// Those of an agent with this entry. A list that a team shares may name its own runtime too.
+    pub(crate) fn fallbacks_of<'a>(
+        &'a self,
+        launch: &'a Launch,
+    ) -> impl Iterator<Item = &'a Fallback> {
+        let own = self.runtime_of(launch);
+        let given =
+            if own.is_some() || launch.command.is_empty() { &self.fallback[..] } else { &[] };
+        let all = launch.fallback.as_deref().unwrap_or(given).iter();
+        all.filter(move |it| Some(it.runtime) != own || !it.arguments.is_empty())
     }
 
     /// Whether the words after `--` are meant for an agent with this entry.

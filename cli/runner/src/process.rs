@@ -67,12 +67,13 @@ pub(crate) fn run(
     if lease.is_over() {
         return Ok(Exit::Stopped);
     }
-    let mut report = agent.program.runtime().is_none().then(ReportFile::new).transpose()?;
+    let runtime = output.transcript().runtime();
+    let mut report = runtime.is_none().then(ReportFile::new).transpose()?;
     if let Some(report) = &report {
         command.env(report_file::VARIABLE, report.path());
         enclosure.allow_writing(report.path());
     }
-    let mut session_file = agent.program.runtime().and_then(|it| SessionFile::of(it, &command));
+    let mut session_file = runtime.and_then(|it| SessionFile::of(it, &command));
     let ((stdout, out), (stderr, err)) = (io::pipe()?, io::pipe()?);
     let (walls, outputs) = (enclosure.walls.as_ref(), [out.into(), err.into()]);
     let mut guarded = Guarded::start(walls, &command, input, outputs, lease.until())?;
@@ -97,7 +98,7 @@ pub(crate) fn run(
         Exit::Status(status) => status.code(),
         _ => {
             // Only after SIGINT does Claude Code still tell what the run has cost.
-            let is_claude = agent.program.runtime() == Some(Runtime::Claude);
+            let is_claude = runtime == Some(Runtime::Claude);
             guarded.run_until(lease.until());
             guarded.end(if is_claude { Request::Interrupt } else { Request::Terminate })?;
             read_files();
@@ -137,6 +138,7 @@ fn watch(
     mut read_files: impl FnMut(),
 ) -> io::Result<Exit> {
     let [mut ran, mut silent, mut stopped, mut overdrawn] = [Duration::ZERO; 4];
+    let idle_timeout = agent.program.idle_timeout(output.transcript().runtime());
     let mut ticked = Instant::now();
     loop {
         if let Some(status) = guarded.wait(TICK)? {
@@ -171,7 +173,7 @@ fn watch(
             return Ok(Exit::Stopped);
         } else if ran >= agent.program.timeout {
             return Ok(Exit::TimedOut(agent.program.timeout));
-        } else if let Some(idle) = agent.program.idle_timeout.filter(|idle| silent >= *idle) {
+        } else if let Some(idle) = idle_timeout.filter(|idle| silent >= *idle) {
             return Ok(Exit::Idle(idle));
         } else if silent >= LINGERING && transcript.has_nothing_to_add() {
             return Ok(Exit::Idle(LINGERING));

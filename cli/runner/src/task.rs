@@ -11,13 +11,14 @@ use squadpost_domain::{Limit, TaskState, limits};
 use squadpost_render as render;
 use squadpost_wire::{Claimed, Report, Resume, Task};
 
-use crate::agents::Agent;
+use crate::agents::{Agent, now};
 use crate::cap::{self, Cap};
 use crate::ending::Ending;
 use crate::lease::Lease;
 use crate::log::RunLog;
 use crate::posts::PostMasker;
 use crate::process::{self, Output};
+use crate::relay::{self, Turn};
 use crate::sandbox::{Enclosure, Role};
 use crate::secrets::Secrets;
 use crate::shutdown::Shutdown;
@@ -68,6 +69,7 @@ struct Launch {
 struct Attempt<'a> {
     agent: &'a Agent,
     claimed: &'a Claimed,
+    turn: Turn<'a>,
     cap: Option<Cap>,
     lease: Lease<'a>,
     log: RunLog,
@@ -81,8 +83,9 @@ impl TaskRun {
         let name = render::task(&claimed.task);
         agent.log("started", format_args!("task {name}, attempt {attempt}: {place}"));
         let lease = Lease::new(agent, claimed, shutdown, *asked);
-        let cap = Cap::of(&claimed.task, &agent.client).filter(|&cap| agent.program.takes(cap));
-        Attempt { agent, claimed, cap, lease, log: RunLog::default() }.run()
+        let turn = agent.program.relay.turn(claimed.task.error.as_deref(), now());
+        let cap = Cap::of(&claimed.task, &agent.client).filter(|&cap| turn.executable.takes(cap));
+        Attempt { agent, claimed, turn, cap, lease, log: RunLog::default() }.run()
     }
 }
 
@@ -91,7 +94,8 @@ impl Attempt<'_> {
         let Self { agent, claimed, lease, log, .. } = self;
         let record = lease.keep_during(|| {
             log.send_during(agent, claimed, || {
-                let record = self.work();
+                let mut record = self.work();
+                record.ending = self.turn.end(record.ending, now());
                 record.ending.cause().inspect(|cause| self.remark(cause));
                 record
             })
@@ -141,7 +145,7 @@ impl Attempt<'_> {
         let is_last = task.attempt >= limits::ATTEMPTS && !cap::has_interrupted(task);
         let resume = self.claimed.resume.as_ref();
         if let Some(resume) =
-            resume.filter(|it| !is_last && self.agent.program.resumes(&it.session))
+            resume.filter(|it| !is_last && self.turn.executable.resumes(&it.session))
         {
             let record = self.start(checkout, Some(resume));
             // Each runtime has other words for a session that it cannot find, and all say them first.
@@ -157,14 +161,16 @@ impl Attempt<'_> {
         let Self { agent, claimed, lease, log, .. } = self;
         let briefing = resume.map_or(&claimed.briefing, |resume| &resume.briefing);
         let place = checkout.map(Checkout::briefing).unwrap_or_default();
-        let parts = [briefing.trim_end(), place, &agent.program.briefing()];
+        let (executable, takeover) =
+            (self.turn.executable, relay::briefing(&agent.client, claimed));
+        let parts = [briefing.trim_end(), place, &takeover, &executable.briefing()];
         let input = render::join(parts.map(str::to_owned), "\n\n");
         let earlier = claimed.resume.as_ref().map(|resume| resume.session.clone());
         let mut launch = match self.launch(checkout, resume) {
             Ok(launch) => launch,
             Err(error) => return self.trouble(&error).into(),
         };
-        let (runtime, refusals) = (agent.program.runtime(), launch.enclosure.refusals());
+        let (runtime, refusals) = (executable.runtime(), launch.enclosure.refusals());
         let output =
             Output::new(Transcript::new(runtime, earlier, launch.secrets, refusals, log.clone()));
 
@@ -181,11 +187,14 @@ impl Attempt<'_> {
         let ending = match exit {
             Ok(exit) => Ending::of(exit, &transcript, self.cap, &ZonedDateTime::now()),
             Err(error) => {
-                let program = agent.program.path.display();
+                let program = executable.path.display();
                 self.trouble(&anyhow::Error::new(error).context(format!("cannot run {program}")))
             }
         };
-        let (has_started, last_words) = (transcript.has_started(), transcript.last_words());
+        let (has_started, mut last_words) = (transcript.has_started(), transcript.last_words());
+        if !last_words.is_empty() {
+            last_words = render::join([last_words, self.turn.note()], "\n\n");
+        }
         Record { ending, has_started, last_words, code: None }
     }
 
@@ -193,10 +202,11 @@ impl Attempt<'_> {
         let Agent { id, program, secrets, .. } = self.agent;
         let folder = checkout.map_or(&*program.folder, Checkout::folder);
         let session = resume.map(|resume| &*resume.session.id);
-        let mut command = self.agent.command(self.claimed, folder, session, self.cap);
+        let executable = self.turn.executable;
+        let mut command = self.agent.command(executable, self.claimed, folder, session, self.cap);
         checkout.inspect(|checkout| checkout.confine(&mut command));
-        let reach = checkout.map_or_else(|| program.reach.clone(), Checkout::reach);
-        let enclosure = program.sandbox.enclose(Role::Run(*id), &reach, &mut command)?;
+        let reach = checkout.map_or_else(|| executable.reach.clone(), Checkout::reach);
+        let enclosure = executable.sandbox.enclose(Role::Run(*id), &reach, &mut command)?;
         let (secrets, scratch) = (secrets.with_env_files(folder), enclosure.temporary_folder());
         let _masker = PostMasker::start(secrets.clone(), &scratch, folder, &mut command)
             .with_context(|| format!("cannot make a socket in {}", scratch.display()))?;
@@ -219,14 +229,15 @@ impl Attempt<'_> {
     /// A task that is no longer ours is reported too, since the service still keeps the last words.
     fn report(&self, Record { ending, last_words, code, .. }: &Record) -> Result<Task, Error> {
         let last_words = Some(last_words.clone()).filter(|words| !words.trim().is_empty());
-        let report = Report { code: code.clone(), ..self.lease.progress() };
+        let runtime = self.turn.executable.runtime().map(|runtime| runtime.to_string());
+        let report = Report { code: code.clone(), runtime, ..self.lease.progress() };
         let (action, limit, until) = match *ending {
             Ending::Done => {
                 return self.lease.end(Action::Complete, &Report { result: last_words, ..report });
             }
             Ending::Failed(_) => (Action::Fail, None, None),
             Ending::Limited { limit, until, .. } => (Action::HandBack, Some(limit), until),
-            Ending::Spent(_) | Ending::Trouble(_) | Ending::Stopped => {
+            Ending::Spent(_) | Ending::Relieved(_) | Ending::Trouble(_) | Ending::Stopped => {
                 (Action::HandBack, None, None)
             }
         };
@@ -244,9 +255,10 @@ impl Attempt<'_> {
             (Err(error), _) => ("lost", format!(": {}", self.why_lost(error))),
             (Ok(_), Ending::Done) => ("done", cause),
             (Ok(_), Ending::Failed(_)) => ("failed", cause),
-            (Ok(_), Ending::Spent(_) | Ending::Trouble(_) | Ending::Stopped) => {
-                ("handed back", cause)
-            }
+            (
+                Ok(_),
+                Ending::Spent(_) | Ending::Relieved(_) | Ending::Trouble(_) | Ending::Stopped,
+            ) => ("handed back", cause),
             (Ok(_), Ending::Limited { limit, until, .. }) => {
                 let why = match limit {
                     Limit::Provider => "a provider's limit",

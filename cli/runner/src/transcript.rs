@@ -187,8 +187,8 @@ impl Transcript {
         format!("{}{cut}", render::one_line(head(&call, CALL_BYTES)))
     }
 
-    pub(crate) fn is_of_a_preset(&self) -> bool {
-        self.runtime.is_some()
+    pub(crate) fn runtime(&self) -> Option<Runtime> {
+        self.runtime
     }
 
     pub(crate) fn is_busy(&self) -> bool {

@@ -11,7 +11,7 @@ use squadpost_domain::limits;
 use squadpost_local::runtime::{Access, Runtime};
 use squadpost_render as render;
 use squadpost_runner::{LogLine, Options, Outcome};
-use squadpost_team::{SandboxKeys, VariableName};
+use squadpost_team::{Fallback, SandboxKeys, VariableName};
 
 use crate::context::Context;
 use crate::exit::Exit;
@@ -36,6 +36,9 @@ pub(crate) struct Args {
     /// Run one of the known agent runtimes, headless
     #[arg(long, value_parser = super::runtime())]
     runtime: Option<Runtime>,
+    /// The runtime that takes over at a provider's limit, with any arguments; may be repeated
+    #[arg(long, value_name = "RUNTIME")]
+    fallback: Vec<Fallback>,
     /// What a run may do: read, write or full [default: full for a plain command, write with --worktree or --allow, else read]
     #[arg(long)]
     access: Option<Access>,
@@ -123,6 +126,7 @@ impl Args {
         let options = Options {
             command: self.command,
             runtime: self.runtime,
+            fallback: self.fallback,
             access: self.access,
             allow: self.allow,
             team: self.team,
@@ -148,6 +152,7 @@ impl Settings {
         Options {
             command: Vec::new(),
             runtime: None,
+            fallback: Vec::new(),
             access: None,
             allow: Vec::new(),
             team: None,

@@ -3,14 +3,18 @@
 use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use squadpost_local::runtime::{Access, Runtime};
+
+use crate::values::RuntimeName;
 
 /// How a runner starts an agent. The service never sees it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Launch {
     pub runtime: Option<Runtime>,
     pub command: Vec<String>,
+    pub fallback: Option<Vec<Fallback>>,
     pub access: Option<Access>,
     pub allow: Option<Vec<String>>,
     pub folder: Option<PathBuf>,
@@ -25,6 +29,24 @@ pub struct Launch {
     pub timeout: Option<NonZeroU32>,
     pub idle_timeout: Option<NonZeroU32>,
     pub concurrency: Option<NonZeroUsize>,
+}
+
+/// A runtime that takes over at a limit.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fallback {
+    pub runtime: Runtime,
+    pub arguments: Vec<String>,
+}
+
+impl FromStr for Fallback {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let mut words =
+            shlex::split(text).ok_or("must be text whose quotes are closed")?.into_iter();
+        let RuntimeName(runtime) = words.next().unwrap_or_default().try_into()?;
+        Ok(Self { runtime, arguments: words.collect() })
+    }
 }
 
 /// How an agent's commands are confined.
@@ -58,6 +80,7 @@ impl Launch {
         Self {
             runtime: self.runtime.or(project.runtime),
             command: if self.command.is_empty() { project.command } else { self.command },
+            fallback: self.fallback.or(project.fallback),
             access: self.access.or(project.access),
             allow: self.allow.or(project.allow),
             folder: self.folder.or(project.folder),
@@ -77,7 +100,7 @@ impl Launch {
     fn suiting(&self, agent: &Self) -> Self {
         let mut keys = self.clone();
         if agent.runtime.is_none() && agent.command.first().is_some_and(|it| !it.starts_with('-')) {
-            (keys.runtime, keys.allow) = (None, None);
+            (keys.runtime, keys.fallback, keys.allow) = (None, None, None);
             keys.access.take_if(|access| *access == Access::Read);
         }
         if agent.runtime.is_some() && agent.runtime != keys.runtime {
@@ -103,6 +126,7 @@ macro_rules! with_runner_keys {
             $($key: $value,)*
             runtime: Option<$crate::values::RuntimeName>,
             command: Option<$crate::values::Command>,
+            fallback: Option<$crate::values::Fallbacks>,
             access: Option<$crate::values::AccessName>,
             allow: Option<Vec<String>>,
             folder: Option<String>,
@@ -130,6 +154,7 @@ macro_rules! with_runner_keys {
                 $crate::Launch {
                     runtime: self.runtime.take().map(|name| name.0),
                     command: self.command.take().map(|command| command.0).unwrap_or_default(),
+                    fallback: self.fallback.take().map(|all| all.0),
                     access: self.access.take().map(|name| name.0),
                     allow: self.allow.take(),
                     folder: self.folder.take().map(|folder| folder.trim().into()),

@@ -26,7 +26,7 @@ use squadpost_wire::{SettingsPatch, Subagents};
 
 use crate::file::TeamFile;
 pub use crate::forge::Forge;
-pub use crate::launch::{Launch, SandboxKeys};
+pub use crate::launch::{Fallback, Launch, SandboxKeys};
 use crate::lines::Lines;
 pub use crate::unattended::{Endpoint, Schedule};
 pub use crate::values::VariableName;

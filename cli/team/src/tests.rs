@@ -148,6 +148,7 @@ fn a_wrong_file_gets_its_line_and_cause() {
         ("[agents.a]\ncommand = [1]", 2, "`command` must be text in quotes, or a list"),
         ("[agents.a]\ncommand = 'say \"hi'", 2, "`command` must be text whose quotes are closed"),
         ("[project]\ndescription = 'x'", 2, "unknown key `description`"),
+        ("[project]\nfallback = ['codex', 'vim']", 2, "`fallback` must be claude, codex"),
         ("[project]\nenv = ['A=1']", 2, "`env` must be a table"),
         ("[project]\nenv.CI = 1", 2, "`CI` must be text in quotes"),
         ("[project]\nenv.'A=B' = ''", 2, "a variable's name has only"),

@@ -152,6 +152,23 @@ impl TryFrom<String> for RuntimeName {
     }
 }
 
+/// One, or a list.
+#[derive(Deserialize)]
+#[serde(try_from = "LineOrWords")]
+pub(crate) struct Fallbacks(pub(crate) Vec<crate::Fallback>);
+
+impl TryFrom<LineOrWords> for Fallbacks {
+    type Error = &'static str;
+
+    fn try_from(given: LineOrWords) -> Result<Self, Self::Error> {
+        let all = match given {
+            LineOrWords::Line(one) => vec![one],
+            LineOrWords::Words(all) => all,
+        };
+        all.iter().map(|one| one.parse()).collect::<Result<_, _>>().map(Self)
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct AccessName(pub(crate) Access);

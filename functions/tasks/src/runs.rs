@@ -48,6 +48,7 @@ fn recorded(record: RunRecord) -> wire::Run {
         ended_at: Some(record.ended_at),
         ending: record.closed.as_str().to_owned(),
         usage: record.facts.usage,
+        runtime: record.facts.runtime().map(str::to_owned),
         session_id: record.facts.session.map(|session| session.id),
         code: record.facts.code,
         last_words: record.last_words,
@@ -64,6 +65,7 @@ fn current(task: &Task, run: &Run) -> wire::Run {
         ended_at: task.ended_at(),
         ending: run.closed.map_or("running", Closed::as_str).to_owned(),
         usage: run.facts.usage,
+        runtime: run.facts.runtime().map(str::to_owned),
         session_id: run.facts.session.as_ref().map(|session| session.id.clone()),
         code: run.facts.code.clone(),
         last_words: None,
@@ -103,7 +105,8 @@ pub(crate) fn check(facts: &Facts) -> Result<()> {
         facts.session.iter().flat_map(|it| [&it.runtime, &it.id]).map(|it| ("session", it));
     let of_code =
         facts.code.iter().flat_map(|it| [&it.branch, &it.commit].into_iter().chain(&it.remote));
-    let mut texts = of_session.chain(of_code.map(|it| ("code", it)));
+    let runtime = facts.runtime.iter().map(|it| ("runtime", it));
+    let mut texts = of_session.chain(runtime).chain(of_code.map(|it| ("code", it)));
     texts.try_for_each(|(field, text)| validate::text(field, text, limits::FACT_CHARS).map(drop))
 }
 

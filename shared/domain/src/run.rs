@@ -107,6 +107,9 @@ pub struct Facts {
     pub session: Option<Session>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub code: Option<Code>,
+    /// For a run that has no session to name it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub runtime: Option<String>,
 }
 
 impl Facts {
@@ -114,6 +117,11 @@ impl Facts {
         self.usage = self.usage.max(newer.usage);
         self.session = newer.session.or(self.session.take());
         self.code = newer.code.or(self.code.take());
+        self.runtime = newer.runtime.or(self.runtime.take()).filter(|_| self.session.is_none());
+    }
+
+    pub fn runtime(&self) -> Option<&str> {
+        self.session.as_ref().map(|session| session.runtime.as_str()).or(self.runtime.as_deref())
     }
 }
 

@@ -166,6 +166,10 @@ pub struct Report {
     /// What the agent said last.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_words: Option<String>,
+    /// The program that makes the run, such as `claude`. A `session` names it too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(max_length = 200)]
+    pub runtime: Option<String>,
     /// This run's total so far.
     #[serde(
         default,
@@ -210,6 +214,10 @@ pub struct Completion {
     /// It becomes a comment. One that has too many mentions to be one is quoted, and wakes nobody.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub result: Option<String>,
+    /// The program that made the run, such as `claude`. A `session` names it too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(max_length = 200)]
+    pub runtime: Option<String>,
     /// This run's total so far.
     #[serde(
         default,
@@ -248,6 +256,8 @@ pub struct Run {
     /// `running`, `completed`, `failed`, `handed_back` or `lost`. More may be added.
     pub ending: String,
     pub usage: Usage,
+    /// Such as `claude`.
+    pub runtime: Option<String>,
     pub session_id: Option<String>,
     pub code: Option<Code>,
     pub last_words: Option<String>,

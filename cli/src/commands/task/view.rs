@@ -103,6 +103,7 @@ fn run(run: &Run) -> String {
             "code",
             render::optional(run.code.as_ref().map(|it| format!("{} at {}", it.branch, it.commit))),
         ),
+        ("runtime", render::optional(run.runtime.as_ref())),
         ("session", render::optional(run.session_id.as_ref())),
     ]);
     let quoted = |heading, text: &Option<String>| {

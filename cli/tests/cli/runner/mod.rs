@@ -4,6 +4,7 @@ mod budgets;
 mod code;
 mod confinement;
 mod endings;
+mod fallback;
 mod limits;
 mod logs;
 mod messages;

@@ -42,10 +42,20 @@ pub(crate) async fn complete(
     State(app): State<App>,
     Bearer(credential): Bearer,
     Path(id): Path<TaskId>,
-    Body(wire::Completion { lease, result, usage, session, code, change }): Body<wire::Completion>,
+    Body(wire::Completion { lease, result, runtime, usage, session, code, change }): Body<
+        wire::Completion,
+    >,
 ) -> Answer<wire::Task> {
-    let report =
-        wire::Report { lease, result, usage, session, code, change, ..wire::Report::default() };
+    let report = wire::Report {
+        lease,
+        result,
+        runtime,
+        usage,
+        session,
+        code,
+        change,
+        ..wire::Report::default()
+    };
     answer(&app.engine, &credential, id, &Step { report, close: Some(Closed::Completed) }).await
 }
 

@@ -46,8 +46,9 @@ impl Step {
     }
 
     pub(super) fn facts(&self) -> Facts {
-        let wire::Report { usage, session, code, .. } = &self.report;
-        Facts { usage: usage.unwrap_or_default(), session: session.clone(), code: code.clone() }
+        let wire::Report { usage, session, code, runtime, .. } = &self.report;
+        let (session, code, runtime) = (session.clone(), code.clone(), runtime.clone());
+        Facts { usage: usage.unwrap_or_default(), session, code, runtime }
     }
 
     pub(super) fn result(&self) -> Option<&str> {
