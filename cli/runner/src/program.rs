@@ -82,8 +82,10 @@ impl Program {
         let seconds = |seconds: NonZeroU32| Duration::from_secs(seconds.get().into());
         Ok(Self {
             relay: Relay::new(executables),
+            repository: worktrees
+                .map(|it| Repository::around(&folder, it, &sandbox))
+                .transpose()?,
             sandbox,
-            repository: worktrees.map(|how| Repository::around(&folder, how)).transpose()?,
             folder,
             env,
             timeout: seconds(launch.timeout.unwrap_or(options.timeout)),

@@ -86,6 +86,10 @@ impl Secrets {
         Self::of_values([values, self.0.clone()].concat())
     }
 
+    pub(crate) fn values(&self) -> &[String] {
+        &self.0
+    }
+
     pub(crate) fn are_in(&self, text: &str) -> bool {
         self.0.iter().any(|value| text.contains(value))
     }

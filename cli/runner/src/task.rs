@@ -9,7 +9,7 @@ use squadpost_client::{Action, Error};
 use squadpost_domain::run::Code;
 use squadpost_domain::{Limit, TaskState, limits};
 use squadpost_render as render;
-use squadpost_wire::{Claimed, Report, Resume, Task};
+use squadpost_wire::{Change, Claimed, Report, Resume, Task};
 
 use crate::agents::{Agent, now};
 use crate::cap::{self, Cap};
@@ -48,11 +48,12 @@ struct Record {
     has_started: bool,
     last_words: String,
     code: Option<Code>,
+    change: Option<Change>,
 }
 
 impl From<Ending> for Record {
     fn from(ending: Ending) -> Self {
-        Self { ending, has_started: false, last_words: String::new(), code: None }
+        Self { ending, has_started: false, last_words: String::new(), code: None, change: None }
     }
 }
 
@@ -117,23 +118,23 @@ impl Attempt<'_> {
     fn work(&self) -> Record {
         let Some(repository) = &self.agent.program.repository else { return self.converse(None) };
         let is_over = || self.lease.is_over();
-        let checkout = match repository.check_out(&self.agent.client, self.claimed, &is_over) {
+        let Agent { client, secrets, .. } = self.agent;
+        let checkout = match repository.check_out(client, self.claimed, secrets, &is_over) {
             Ok(checkout) => checkout,
             Err(error) => return self.trouble(&error).into(),
         };
         let mut record = checkout.share_during(|| self.converse(Some(&checkout)));
-        match checkout.save() {
-            Ok(Saved { code, note, trouble }) => {
-                trouble.inspect(|it| self.agent.log("trouble", self.agent.secrets.mask(it)));
-                record.code = code;
-                if !record.last_words.is_empty() {
-                    let note = self.agent.secrets.mask(&note);
-                    record.last_words = render::join([record.last_words, note], "\n\n");
-                }
-            }
-            Err(error) if record.ending == Ending::Done => record.ending = self.trouble(&error),
-            Err(error) => self.remark(&self.agent.secrets.mask(&format!("{error:#}"))),
+        let Saved { code, mut change, note, trouble } = checkout.save();
+        if let Some(trouble) = trouble {
+            self.agent.log("trouble", &trouble);
+            self.remark(&trouble);
         }
+        if record.last_words.trim().is_empty() {
+            change.note = Some(note).filter(|note| !note.is_empty());
+        } else {
+            record.last_words = render::join([record.last_words, note], "\n\n");
+        }
+        (record.code, record.change) = (code, Some(change).filter(|it| *it != Change::default()));
         record
     }
 
@@ -163,7 +164,7 @@ impl Attempt<'_> {
         let place = checkout.map(Checkout::briefing).unwrap_or_default();
         let (executable, takeover) =
             (self.turn.executable, relay::briefing(&agent.client, claimed));
-        let parts = [briefing.trim_end(), place, &takeover, &executable.briefing()];
+        let parts = [briefing.trim_end(), &place, &takeover, &executable.briefing()];
         let input = render::join(parts.map(str::to_owned), "\n\n");
         let earlier = claimed.resume.as_ref().map(|resume| resume.session.clone());
         let mut launch = match self.launch(checkout, resume) {
@@ -195,7 +196,7 @@ impl Attempt<'_> {
         if !last_words.is_empty() {
             last_words = render::join([last_words, self.turn.note()], "\n\n");
         }
-        Record { ending, has_started, last_words, code: None }
+        Record { ending, has_started, last_words, code: None, change: None }
     }
 
     fn launch(&self, checkout: Option<&Checkout<'_>>, resume: Option<&Resume>) -> Result<Launch> {
@@ -204,9 +205,10 @@ impl Attempt<'_> {
         let session = resume.map(|resume| &*resume.session.id);
         let executable = self.turn.executable;
         let mut command = self.agent.command(executable, self.claimed, folder, session, self.cap);
-        checkout.inspect(|checkout| checkout.confine(&mut command));
+        checkout.inspect(|checkout| checkout.set_variables(&mut command));
         let reach = checkout.map_or_else(|| executable.reach.clone(), Checkout::reach);
         let enclosure = executable.sandbox.enclose(Role::Run(*id), &reach, &mut command)?;
+        let secrets = checkout.map_or(secrets, Checkout::secrets);
         let (secrets, scratch) = (secrets.with_env_files(folder), enclosure.temporary_folder());
         let _masker = PostMasker::start(secrets.clone(), &scratch, folder, &mut command)
             .with_context(|| format!("cannot make a socket in {}", scratch.display()))?;
@@ -227,10 +229,14 @@ impl Attempt<'_> {
     }
 
     /// A task that is no longer ours is reported too, since the service still keeps the last words.
-    fn report(&self, Record { ending, last_words, code, .. }: &Record) -> Result<Task, Error> {
+    fn report(
+        &self,
+        Record { ending, last_words, code, change, .. }: &Record,
+    ) -> Result<Task, Error> {
         let last_words = Some(last_words.clone()).filter(|words| !words.trim().is_empty());
         let runtime = self.turn.executable.runtime().map(|runtime| runtime.to_string());
-        let report = Report { code: code.clone(), runtime, ..self.lease.progress() };
+        let report =
+            Report { code: code.clone(), change: change.clone(), runtime, ..self.lease.progress() };
         let (action, limit, until) = match *ending {
             Ending::Done => {
                 return self.lease.end(Action::Complete, &Report { result: last_words, ..report });
@@ -253,6 +259,14 @@ impl Attempt<'_> {
         );
         let (event, detail) = match (reported, ending) {
             (Err(error), _) => ("lost", format!(": {}", self.why_lost(error))),
+            // The service may take a completion for a failure.
+            (Ok(Task { state, error, .. }), Ending::Done) if *state != TaskState::Done => (
+                "failed",
+                format!(
+                    ": {}",
+                    render::optional(error.as_deref().and_then(|it| it.lines().next()))
+                ),
+            ),
             (Ok(_), Ending::Done) => ("done", cause),
             (Ok(_), Ending::Failed(_)) => ("failed", cause),
             (

@@ -115,7 +115,7 @@ fn a_pushed_branch_has_one_open_draft_and_orders_go_on_there() {
     bridged.poll();
     let [pull] = &github.pulls()[..] else { panic!("not one pull request") };
     assert_eq!(
-        [&pull["head"]["ref"], &pull["base"], &pull["title"]],
+        [&pull["head"]["ref"], &pull["base"]["ref"], &pull["title"]],
         [BRANCH, "main", "The form is broken"]
     );
     assert_eq!(pull["draft"], true);

@@ -206,6 +206,7 @@ impl State {
             ("PATCH", ["issues", "comments", id]) => self.edit(id.parse().ok()?, &body["body"])?,
             ("POST", ["pulls"]) => {
                 body["head"] = json!({"ref": body["head"], "sha": "c0ffee", "repo": repository});
+                body["base"] = json!({"ref": body["base"], "sha": "ba5e", "repo": repository});
                 body["pull_request"] = json!({});
                 let number = self.open(TOKENS_USER, body);
                 self.issue(number)?.clone()

@@ -182,3 +182,30 @@ fn closing_there_closes_here_and_a_new_order_reopens() {
     bridged.poll();
     assert_says(github.written(1).last().unwrap(), &["Mended."]);
 }
+
+#[test]
+fn an_order_on_a_pull_request_starts_from_its_head_and_its_draft_goes_there() {
+    let bridged @ Bridged { team, github } = &Bridged::new();
+    let number = github.open("ann", "A faster form", "");
+    let repo = json!({"id": 7, "default_branch": "main"});
+    let side = |branch| json!({"ref": branch, "sha": "abc", "repo": repo});
+    github.change(number, json!({"pull_request": {}, "head": side("fast"), "base": side("main")}));
+    github.say(number, "ann", "/squadpost worker add a test");
+    bridged.poll();
+
+    let task = team.start(&team.worker, &bridged.linked()[0]);
+    assert_eq!(
+        task["lineage"]["pull"],
+        json!({"number": number, "commit": "abc", "branch": "fast"})
+    );
+    let code = json!({
+        "branch": "squadpost/2-a", "commit": "def", "base": "fast", "start": "abc",
+        "files": 1, "insertions": 1, "deletions": 0, "remote": "origin",
+    });
+    let report = json!({"result": "Added.", "change": {"code": code}});
+    team.worker.report_with(&task, "complete", report).ok();
+    team.deliver_all();
+    bridged.poll();
+    let draft = github.pulls().pop().unwrap();
+    assert_eq!([&draft["head"]["ref"], &draft["base"]["ref"]], ["squadpost/2-a", "fast"]);
+}

@@ -3,6 +3,7 @@
 It runs on the stack that SQUADPOST_TEST_STACK names, or else on the local service.
 """
 
+import base64
 import json
 import os
 import signal
@@ -236,6 +237,19 @@ def on_through_the_webhook(forge, squadpost, issue):
     assert eventually("a webhook", Hook.statuses.copy) == {204}, Hook.statuses
 
 
+def from_a_persons_pull_request(forge, squadpost):
+    content = base64.b64encode(b"Ann wrote this.").decode()
+    forge.call("ann", "POST", "contents/form.txt", content=content, new_branch="anns")
+    pull = forge.call("ann", "POST", "pulls", title="Mine", head="anns", base="main")
+    number, order = pull["number"], "/squadpost forge-lead read it"
+    forge.call("ann", "POST", f"issues/{number}/comments", body=order)
+
+    def has_read():
+        return any("Ann wrote this." in comment for comment in forge.written(number))
+
+    polled(squadpost, "an answer from the pull request's head", has_read)
+
+
 def main():
     with gitea.running(sys.argv[2]) as forge, tempfile.TemporaryDirectory() as folder:
         home, token, api = Path(folder), forge.tokens["acme"], f"{listen(Relay)}/api/v1"
@@ -245,6 +259,7 @@ def main():
         with squadpost, start_the_squad(forge, squadpost, api):
             issue = from_a_comment_to_a_pull_request(forge, squadpost)
             on_through_the_webhook(forge, squadpost, issue)
+            from_a_persons_pull_request(forge, squadpost)
             leavings = squadpost.leavings()
             assert b"acme/shop" in leavings and token.encode() not in leavings
     print("A comment on Gitea led to one answer and one draft pull request.")

@@ -46,7 +46,6 @@ pub(crate) struct Reach {
 }
 
 /// Whose command it is.
-#[expect(dead_code, reason = "`setup` is not enclosed yet")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
     /// The agent's, for a task.

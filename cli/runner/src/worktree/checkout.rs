@@ -6,22 +6,24 @@ use std::process::Command;
 
 use anyhow::Result;
 use squadpost_client::Client;
-use squadpost_domain::run::Code;
 use squadpost_render as render;
-use squadpost_wire::{Claimed, Source, Task};
+use squadpost_wire::{Claimed, Task};
 
+use super::base::{self, Base, Bases};
 use super::command::{self, Unwanted};
-use super::git::{self, git};
-use super::merge::{self, Merge};
-use super::place::Place;
-use super::remote::Fetched;
-use super::repository::{Repository, Worktree};
-use super::snapshot::{self, Authorship};
-use super::{listed, setup, share, sources, submodules};
+use super::folder::Worktree;
+use super::git::{Authorship, References};
+use super::lent::Lent;
+use super::parked::Parked;
+use super::place::{self, Place};
+use super::remote::Listing;
+use super::repository::Repository;
+use super::sources::{self, Branches, Start};
+use super::state::{Phase, State};
+use super::words::{self, Preface};
+use super::{merge, setup, share, submodules};
 use crate::sandbox::Reach;
-
-/// In the worktree's git folder: the run that last started in it.
-const LATEST_RUN: &str = "squadpost-run";
+use crate::secrets::Secrets;
 
 #[derive(Debug)]
 pub(crate) struct Checkout<'a> {
@@ -29,52 +31,89 @@ pub(crate) struct Checkout<'a> {
     pub(super) client: &'a Client,
     pub(super) claimed: &'a Claimed,
     pub(super) worktree: Worktree,
+    pub(super) base: Base,
+    pub(super) preface: Preface,
     folder: PathBuf,
-    briefing: String,
+    secrets: Secrets,
     _in_use: File,
 }
 
 impl Repository {
-    /// The agent's worktree for the task, with the work of those who caused the task merged in.
+    /// The agent's worktree for the task, with all that the run builds on merged in.
     pub(crate) fn check_out<'a>(
         &'a self,
         client: &'a Client,
         claimed: &'a Claimed,
+        secrets: &Secrets,
         unwanted: Unwanted<'_>,
     ) -> Result<Checkout<'a>> {
-        let wanted = Place::new(claimed.task.thread_id, &claimed.task.agent);
-        let mut fetched = Vec::new();
-        if let Some(remote) = &self.remote {
+        if self.remote.is_some() {
             share::wait_for_pushes(self, client, claimed, unwanted)?;
-            let others: Vec<_> = claimed.sources.iter().map(sources::place_of).collect();
-            fetched =
-                remote.fetch(&others.iter().chain([&wanted]).collect::<Vec<_>>(), unwanted)?;
         }
+        let (bases, mut branches) =
+            self.look(claimed, |name| sources::is_needed(claimed, name), unwanted)?;
+        let wanted = Place::new(claimed.task.thread_id, &claimed.task.agent);
+        let known =
+            |all: &References| wanted.among(all.keys().filter_map(|it| Place::of_reference(it)));
+        let place = known(&branches.local).or(known(&branches.pushed)).unwrap_or(wanted);
+        // Before this worktree's turn, so that no two runs wait for each other's.
+        branches.local.extend(self.unsaved_work(claimed, &place)?);
 
-        let turn = self.lock()?;
-        let pushed = fetched.iter().find(|branch| branch.place.is(&wanted));
-        let place = self.branch_of(&wanted)?.or_else(|| pushed.map(|own| own.place.clone()));
-        let start = pushed.map_or("HEAD", |own| &own.commit);
-        let worktree = self.ensure_worktree(place.unwrap_or(wanted), start)?;
-        let in_use = worktree.use_lock()?;
-        in_use.lock_shared()?;
-        fs::write(worktree.private.join(LATEST_RUN), run_name(claimed))?;
-        // A runner that was killed could save nothing.
-        setup::finish(&worktree)?;
-        snapshot::commit_all(&worktree, &authorship(&claimed.task))?;
-        drop(turn);
-
+        let (worktree, in_use) = self.open(&place, &bases.own.commit)?;
         let mut checkout = Checkout {
             repository: self,
             client,
             claimed,
+            base: bases.issue.clone(),
+            preface: Preface::default(),
             folder: worktree.root.join(&self.prefix),
+            secrets: secrets.clone(),
             worktree,
-            briefing: String::new(),
             _in_use: in_use,
         };
-        checkout.briefing = checkout.prepare(&fetched, unwanted)?;
+        checkout.prepare(bases, branches, unwanted)?;
         Ok(checkout)
+    }
+
+    /// The bases and Squadpost's branches as they are now. Of the remote's, it has those that
+    /// `is_needed`, and fetches them.
+    pub(super) fn look(
+        &self,
+        claimed: &Claimed,
+        is_needed: impl Fn(&str) -> bool,
+        unwanted: Unwanted<'_>,
+    ) -> Result<(Bases, Branches)> {
+        let (lineage, mut pushed) = (claimed.lineage.as_ref(), References::new());
+        let mut listing = Listing::default();
+        if let Some(remote) = &self.remote {
+            let pull = lineage.and_then(|it| it.pull.as_ref()).map(base::pull_reference);
+            listing = remote.list(pull.as_deref(), unwanted)?;
+            pushed.extend(listing.references.clone().into_iter().filter(|it| is_needed(&it.0)));
+            remote.fetch(&pushed, unwanted)?;
+        }
+        let bases = self.bases(lineage, &listing, unwanted)?;
+        Ok((bases, Branches { local: self.branches()?, pushed }))
+    }
+
+    pub(super) fn branches(&self) -> Result<References> {
+        self.git.references(&[place::BRANCHES, place::HELD_BACK])
+    }
+
+    /// Snapshots, under the names of their branches: of the runs that caused this one and are still
+    /// going, and of related ones whose runner could not save them.
+    fn unsaved_work(&self, claimed: &Claimed, own: &Place) -> Result<References> {
+        let (threads, mut found) = (sources::threads(claimed), References::new());
+        for worktree in self.worktrees()? {
+            let Worktree { place, root, .. } = &worktree;
+            if place == own || !threads.contains(&place.thread) || !root.is_dir() {
+                continue;
+            }
+            let is_source = claimed.sources.iter().any(|it| sources::place_of(it).is(place));
+            if is_source || !worktree.is_in_use()? {
+                found.extend(share::snapshot(&worktree)?.map(|it| (place.reference(), it)));
+            }
+        }
+        Ok(found)
     }
 }
 
@@ -85,145 +124,141 @@ impl Checkout<'_> {
     }
 
     /// What the agent needs to know of its branch.
-    pub(crate) fn briefing(&self) -> &str {
-        &self.briefing
+    pub(crate) fn briefing(&self) -> String {
+        self.secrets.mask(&words::briefing(
+            &self.worktree.place.branch(),
+            &self.base,
+            &self.preface,
+        ))
+    }
+
+    /// The agent's, and those in the `.env` files that `setup` made.
+    pub(crate) fn secrets(&self) -> &Secrets {
+        &self.secrets
     }
 
     /// Keeps the command's own calls of git to the worktree.
-    pub(crate) fn confine(&self, command: &mut Command) {
+    pub(crate) fn set_variables(&self, command: &mut Command) {
         command::forget_repository(command);
         command.env("SQUADPOST_BRANCH", self.worktree.place.branch());
     }
 
-    /// What a command needs, to work and commit here.
     pub(crate) fn reach(&self) -> Reach {
-        let (Repository { root, common, .. }, worktree) = (self.repository, &self.worktree);
-        let branch = PathBuf::from(worktree.place.reference()).with_file_name("");
-        let shared = ["objects".into(), Path::new("logs").join(&branch), branch];
-        let own = [worktree.root.clone(), worktree.private.clone()];
-        Reach {
-            writable: shared.iter().map(|path| common.join(path)).chain(own).collect(),
-            readable: vec![common.clone()],
-            hidden: vec![root.clone()],
-        }
+        self.worktree.reach()
     }
 
-    /// Returns the briefing.
-    fn prepare(&self, fetched: &[Fetched], unwanted: Unwanted<'_>) -> Result<String> {
-        let (repository, worktree) = (self.repository, &self.worktree);
-        let fill = || submodules::update(&worktree.root, &repository.root, unwanted);
-        if self.claimed.task.issue_id.is_none() && !self.has_work()? {
-            self.catch_up()?;
+    fn prepare(
+        &mut self,
+        bases: Bases,
+        mut branches: Branches,
+        unwanted: Unwanted<'_>,
+    ) -> Result<()> {
+        let (Repository { git, .. }, worktree) = (self.repository, &self.worktree);
+        let _turn = worktree.turn()?;
+        let mut state = worktree.state()?;
+        (state.run, state.by) = (run_name(self.claimed), authorship(&self.claimed.task));
+        state.base = Some(self.base.commit.clone());
+        state.traces.add(self.secrets.values());
+        state.traces.add(std::slice::from_ref(&self.claimed.token));
+
+        let (branch, is_new) = (worktree.place.reference(), state.phase == Phase::Making);
+        let mut files = None;
+        if !is_new {
+            // A runner that was killed could save nothing, and a person may have changed a file.
+            let commit = worktree.commit_all(&mut state)?.commit;
+            branches.local.insert(branch.clone(), commit.clone());
+            files = Some(commit);
         }
-        // Before the merges, so that others' work cannot keep a run from starting.
-        if let Some(setup) = &repository.setup {
-            fill();
-            fs::create_dir_all(&self.folder)?;
-            setup.ensure(worktree, &self.folder, unwanted)?;
-            let _turn = repository.lock()?;
-            snapshot::commit_all(worktree, &authorship(&self.claimed.task))?;
+        let plan = sources::plan(self.claimed, &branches, &self.base);
+        let own = branches.local.get(&branch).map(String::as_str);
+        let start = sources::merge_all(git, own, &self.base, plan, &state.by)?;
+        let files = match files {
+            Some(commit) => commit,
+            None => self.make(&mut state, &bases.own, &start, unwanted)?,
+        };
+        if is_new || files != start.commit {
+            worktree.move_files(&mut state, &files, &start.commit, unwanted)?;
         }
-        let mut lines = vec![format!(
-            "You are in a git worktree of your own, on the branch `{}`. What you leave in it is \
-             committed for you, and reaches whoever you wake or answer. Stay on this branch.",
-            worktree.place.branch()
-        )];
-        lines.extend(self.merge_all(fetched)?);
-        let missing = fill();
-        if !missing.is_empty() {
-            lines.push(format!("These submodules could not be checked out: {}.", listed(&missing)));
-        }
+        let mut preface = Preface {
+            lost_base: bases.lost,
+            missing_submodules: submodules::update(worktree, unwanted),
+            ..Preface::default()
+        };
+        preface.setup_error = self.set_up_again(&mut state, &bases.own, &start, unwanted)?;
+        preface.start = start;
+        let marked = merge::marked(&worktree.git, &self.base.commit, &preface.start.commit)?;
+        preface.start.conflicts.extend(marked);
+        preface.aside = Some(worktree.aside()).filter(|folder| folder.exists());
+        preface.withheld = Vec::from_iter(state.left.withheld.keys().cloned());
+
         // A merge may have deleted it.
         fs::create_dir_all(&self.folder)?;
-        Ok(lines.join("\n"))
+        let pushed = self.repository.remote.iter().map(|remote| {
+            (format!("refs/remotes/{}/{}", remote.name, bases.own.name), bases.own.commit.clone())
+        });
+        Lent::of(worktree).lend(worktree, &state, pushed.collect())?;
+        state.enter(Phase::Lent, &worktree.private)?;
+        self.secrets = setup::secrets(worktree, &state, self.secrets.clone());
+        self.preface = preface;
+        Ok(())
     }
 
-    /// A conversation has no end, so one that has changed nothing follows the person's checkout.
-    fn catch_up(&self) -> Result<()> {
-        let _turn = self.repository.lock()?;
-        let head = git(&self.repository.root, ["rev-parse", "HEAD"]).text()?;
-        self.merge(&self.worktree.place, &head).map(drop)
-    }
-
-    /// Merges the agent's own work from other machines, and then each source's. Returns what the
-    /// briefing says of it.
-    fn merge_all(&self, fetched: &[Fetched]) -> Result<Vec<String>> {
-        let _turn = self.repository.lock()?;
-        let Claimed { task, sources, code, .. } = self.claimed;
-        let own = Source {
-            agent: task.agent.clone(),
-            thread_id: task.thread_id,
-            issue_number: task.issue_number,
-            code: code.clone(),
+    /// Gives a new worktree its files, and returns their commit. `setup` runs on the runner's own
+    /// base, so that nobody's work can keep a run from starting.
+    fn make(
+        &self,
+        state: &mut State,
+        own: &Base,
+        start: &Start,
+        unwanted: Unwanted<'_>,
+    ) -> Result<String> {
+        let worktree = &self.worktree;
+        let (parked, setup) = (Parked::of(worktree)?, &self.repository.setup);
+        let commit = match (&parked, setup) {
+            (Some(parked), _) => parked.commit.clone(),
+            (None, Some(_)) => own.commit.clone(),
+            (None, None) => start.commit.clone(),
         };
-        let (mut lines, mut conflicts) = (Vec::new(), Vec::new());
-        for source in [&own].into_iter().chain(sources) {
-            let place = sources::place_of(source);
-            let pushed = fetched.iter().filter(|branch| branch.place.is(&place));
-            let local = sources::local_work(self.repository, source)?;
-            let (mut merged, mut unrelated) = (false, false);
-            for commit in local.iter().chain(pushed.map(|branch| &branch.commit)) {
-                match self.merge(&place, commit)? {
-                    Merge::NothingNew => {}
-                    Merge::Unrelated => unrelated = true,
-                    Merge::Merged(files) => {
-                        merged = true;
-                        conflicts.extend(files);
-                    }
-                }
+        worktree.fill(&commit, unwanted)?;
+        match (parked, setup) {
+            (Some(parked), _) => parked.restore(worktree, state)?,
+            (None, Some(setup)) => {
+                submodules::update(worktree, unwanted);
+                setup.run_in(worktree, state, (&self.folder, &commit), unwanted)??;
             }
-            let whose = whose_work(source, task);
-            if unrelated || self.lacks(source.code.as_ref())? {
-                lines.push(format!(
-                    "Not in your worktree: the latest of {whose}, which is in another repository \
-                     or was not pushed. Say so if you need it."
-                ));
-            } else if merged {
-                lines.push(format!("Merged in: {whose}."));
-            }
+            (None, None) => {}
         }
-        conflicts.extend(merge::marked(&self.worktree)?);
-        conflicts.sort();
-        conflicts.dedup();
-        if !conflicts.is_empty() {
-            lines.push(format!(
-                "Merge conflicts, by their path from the repository's root: {}. Settle them first, \
-                 by editing the files and removing the markers. A file with no markers is binary, \
-                 or one side had deleted or moved it.",
-                listed(&conflicts)
-            ));
+        Ok(commit)
+    }
+
+    /// Runs `setup` if it or the dependencies have changed. If it fails on an agent's work, that may
+    /// be for this run to mend, so it returns why.
+    fn set_up_again(
+        &self,
+        state: &mut State,
+        own: &Base,
+        Start { commit, .. }: &Start,
+        unwanted: Unwanted<'_>,
+    ) -> Result<Option<String>> {
+        let Some(setup) = &self.repository.setup else { return Ok(None) };
+        if setup.is_good_for(&self.worktree.git, state.setup.as_ref(), commit)? {
+            return Ok(None);
         }
-        Ok(lines)
-    }
-
-    pub(super) fn merge(&self, from: &Place, commit: &str) -> Result<Merge> {
-        merge::merge(&self.worktree, from, commit, &self.claimed.task.agent.name)
-    }
-
-    /// Whether a commit was reported that this repository has never seen.
-    fn lacks(&self, reported: Option<&Code>) -> Result<bool> {
-        let Some(Code { commit, .. }) = reported else { return Ok(false) };
-        let is_id = commit.chars().all(|c| c.is_ascii_hexdigit());
-        Ok(!is_id || git::commit(&self.worktree.root, commit)?.is_none())
-    }
-
-    /// Whether the branch has a commit that the person's checkout lacks.
-    pub(super) fn has_work(&self) -> Result<bool> {
-        self.is_work(&self.worktree.place.reference())
-    }
-
-    pub(super) fn is_work(&self, commit: &str) -> Result<bool> {
-        Ok(!git::is_ancestor(&self.repository.root, commit, "HEAD")?)
+        match setup.run_in(&self.worktree, state, (&self.folder, commit), unwanted)? {
+            Err(error) if *commit == own.commit || unwanted() => Err(error),
+            outcome => Ok(outcome.err().map(|error| format!("{error:#}"))),
+        }
     }
 
     /// Whether a later run has the worktree, as when this runner was suspended. That one began by
     /// committing what this one had left.
-    pub(super) fn is_taken_over(&self) -> Result<bool> {
-        Ok(fs::read_to_string(self.worktree.private.join(LATEST_RUN))? != run_name(self.claimed))
+    pub(super) fn is_taken_over(&self, state: &State) -> bool {
+        state.run != run_name(self.claimed)
     }
 
-    pub(super) fn verified(&self) -> Result<Worktree> {
-        self.repository.verified(self.worktree.place.clone(), self.worktree.root.clone())
+    /// Whether the base lacks it.
+    pub(super) fn is_work(&self, commit: &str) -> Result<bool> {
+        Ok(!self.repository.git.is_ancestor(commit, &self.base.commit)?)
     }
 }
 
@@ -236,16 +271,4 @@ pub(super) fn authorship(task: &Task) -> Authorship {
     let subject = task.issue_title.as_deref().unwrap_or("Work on a direct message");
     let message = format!("{}\n\nSquadpost-Task: {}\n", render::one_line(subject), task.id);
     Authorship { agent: task.agent.name.clone(), message }
-}
-
-fn whose_work(source: &Source, task: &Task) -> String {
-    let whose = if source.agent.id == task.agent.id {
-        "your own work".to_owned()
-    } else {
-        format!("the work of {:?}", source.agent.name)
-    };
-    match source.issue_number.filter(|_| source.thread_id != task.thread_id) {
-        Some(number) => format!("{whose} on #{number}"),
-        None => whose,
-    }
 }

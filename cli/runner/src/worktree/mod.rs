@@ -1,22 +1,40 @@
-//! Code follows the wake: a git worktree and a branch for each agent and thread.
+//! Code follows the wake: a branch for each issue, and a worktree and a branch for each agent on it.
 //!
-//! The runner does all the git work, so an agent needs no more than to edit files. Before a run it
-//! merges in the work of whoever caused the task, and after it commits what is left.
+//! The runner does all the git work, so an agent needs no more than to edit files.
+//!
+//! | step | gathers and acts | decides |
+//! |---|---|---|
+//! | before a run | [`checkout`], [`base`], [`setup`], [`lent`] | [`sources::plan`] |
+//! | after it | [`save`], [`snapshot`], [`screen`], [`join`] | [`filter`], [`words`] |
+//! | at rest | [`tidy`], [`parked`] | [`state::Left`] |
 
+mod base;
 mod checkout;
 mod command;
+mod filter;
+mod folder;
 mod git;
+mod join;
+mod lent;
 mod merge;
+mod parked;
 mod place;
 mod remote;
 mod repository;
 mod save;
+mod screen;
 mod setup;
 mod share;
 mod snapshot;
 mod sources;
+mod state;
+mod status;
 mod submodules;
 mod tidy;
+mod traces;
+mod words;
+
+use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use squadpost_team::Launch;
@@ -30,8 +48,10 @@ use crate::Options;
 /// What is set for an agent's worktrees.
 #[derive(Debug)]
 pub(crate) struct Worktrees {
+    base: Option<String>,
     remote: Option<String>,
     setup: Option<String>,
+    env: BTreeMap<String, String>,
 }
 
 impl Worktrees {
@@ -39,39 +59,19 @@ impl Worktrees {
     pub(crate) fn wanted(options: &Options, launch: &Launch) -> Result<Option<Self>> {
         if launch.worktree.unwrap_or(options.worktree) {
             return Ok(Some(Self {
+                base: launch.base.clone().or_else(|| options.base.clone()),
+                env: options.env.iter().cloned().chain(launch.env.clone()).collect(),
                 remote: launch.remote.clone().or_else(|| options.remote.clone()),
                 setup: launch.setup.clone().or_else(|| options.setup.clone()),
             }));
         }
         // With a team file, the options may be meant for its other agents.
-        let in_options =
-            options.team.is_none() && (options.remote.is_some() || options.setup.is_some());
+        let in_options = [&options.base, &options.remote, &options.setup];
+        let in_options = in_options.into_iter().filter(|_| options.team.is_none());
         ensure!(
-            !in_options && launch.remote.is_none() && launch.setup.is_none(),
-            "`remote` and `setup` are for worktrees; add --worktree, or `worktree = true` in the team file"
+            in_options.chain([&launch.base, &launch.remote, &launch.setup]).all(Option::is_none),
+            "`base`, `remote` and `setup` are for worktrees; add --worktree, or `worktree = true` in the team file"
         );
         Ok(None)
-    }
-}
-
-/// Paths for a sentence. They are quoted, since a file's name can hold anything.
-fn listed(paths: &[String]) -> String {
-    const SHOWN: usize = 10;
-    let quoted: Vec<_> = paths.iter().take(SHOWN).map(|path| format!("{path:?}")).collect();
-    let quoted = quoted.join(", ").replace('`', "\\u{60}");
-    match paths.len().saturating_sub(SHOWN) {
-        0 => format!("`{quoted}`"),
-        rest => format!("`{quoted}` and {rest} more"),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_files_name_cannot_leave_its_code_span() {
-        assert_eq!(listed(&["a`\n@lead".into(), "b".into()]), r#"`"a\u{60}\n@lead", "b"`"#);
-        assert!(listed(&vec![String::new(); 12]).ends_with("` and 2 more"));
     }
 }

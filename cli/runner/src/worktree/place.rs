@@ -1,4 +1,4 @@
-//! What an agent's worktree and branch for a thread are called.
+//! What Squadpost's branches and folders are called.
 
 use std::path::{Path, PathBuf};
 
@@ -8,9 +8,15 @@ use squadpost_local::home;
 use squadpost_wire::Named;
 
 /// Every branch that the runner moves or pushes starts with this.
-const BRANCHES: &str = "refs/heads/squadpost/";
+pub(super) const BRANCHES: &str = "refs/heads/squadpost/";
+/// A branch with this name leaves no room for them.
+pub(super) const BLOCKER: &str = "refs/heads/squadpost";
+/// Where an issue's branch would be, while the person has it checked out.
+pub(super) const HELD_BACK: &str = "refs/squadpost/issues/";
+const TITLE_BYTES: usize = 40;
 const FOLDER: &str = "worktrees";
 
+/// An agent's worktree and branch for a thread.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Place {
     pub(super) thread: ThreadId,
@@ -20,9 +26,8 @@ pub(super) struct Place {
 
 impl Place {
     pub(super) fn new(thread: ThreadId, agent: &Named) -> Self {
-        let words = agent.name.split(|c: char| !c.is_ascii_alphanumeric());
         let id = format!("{:08x}", agent.id.0.as_u128() & 0xffff_ffff);
-        let words: Vec<_> = words.filter(|word| !word.is_empty()).chain([id.as_str()]).collect();
+        let words: Vec<_> = words(&agent.name).chain([id.as_str()]).collect();
         Self { thread, label: words.join("-").to_ascii_lowercase() }
     }
 
@@ -40,9 +45,8 @@ impl Place {
     }
 
     fn parse(thread: &str, label: &str) -> Option<Self> {
-        let fits = label.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
         let place = Self { thread: thread.parse().ok()?, label: label.to_owned() };
-        fits.then_some(place)
+        is_label(label).then_some(place)
     }
 
     /// Whether both are one agent's on one thread, though it may have been renamed in between.
@@ -64,14 +68,9 @@ impl Place {
         format!("{BRANCHES}{}/{}", self.thread, self.label)
     }
 
-    /// Matches the branches of all agents on the thread.
-    pub(super) fn thread_pattern(&self) -> String {
-        format!("{BRANCHES}{}/*", self.thread)
-    }
-
-    /// Keeps the last [snapshot](super::snapshot).
-    pub(super) fn snapshot_reference(&self) -> String {
-        format!("refs/squadpost/snapshots/{}/{}", self.thread, self.label)
+    /// Where its [parked](super::parked) files are.
+    pub(super) fn parking(&self) -> Result<PathBuf> {
+        Ok(all_parked()?.join(format!("{}-{}", self.thread, self.label)))
     }
 
     pub(super) fn folder(&self) -> Result<PathBuf> {
@@ -82,6 +81,46 @@ impl Place {
 /// Where this home keeps its worktrees.
 pub(super) fn all_folders() -> Result<PathBuf> {
     Ok(std::path::absolute(home::folder()?.join(FOLDER))?)
+}
+
+pub(super) fn all_parked() -> Result<PathBuf> {
+    Ok(all_folders()?.with_file_name("parked"))
+}
+
+pub(super) fn trash() -> Result<PathBuf> {
+    Ok(all_folders()?.with_file_name("trash"))
+}
+
+/// The name for a new branch of an issue, and another in case that is taken.
+pub(super) fn issue_references(issue: ThreadId, number: u64, title: &str) -> [String; 2] {
+    let mut slug = String::new();
+    for word in words(title) {
+        if !slug.is_empty() && slug.len() + word.len() > TITLE_BYTES {
+            break;
+        }
+        slug += &format!("-{word:.TITLE_BYTES$}").to_ascii_lowercase();
+    }
+    let name = format!("{BRANCHES}{number}{}", if slug.is_empty() { "-issue" } else { &slug });
+    let other = format!("{name}-{:08x}", issue.0.as_u128() & 0xffff_ffff);
+    [name, other]
+}
+
+/// `None` for a branch that is not named as an issue's. Any worker can report one.
+pub(super) fn issue_reference(branch: &str) -> Option<String> {
+    let name = branch.strip_prefix("squadpost/").filter(|name| is_label(name))?;
+    name.starts_with(|c: char| c.is_ascii_digit()).then(|| format!("{BRANCHES}{name}"))
+}
+
+pub(super) fn held_back(issue: ThreadId) -> String {
+    format!("{HELD_BACK}{issue}")
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+fn is_label(text: &str) -> bool {
+    text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')
 }
 
 #[cfg(test)]
@@ -103,6 +142,22 @@ mod tests {
         let branch = |name| place(name, 0xabc).branch();
         assert_eq!(branch("../Bo [QA].lock"), format!("squadpost/{THREAD}/bo-qa-lock-00000abc"));
         assert_eq!(branch("张桐"), format!("squadpost/{THREAD}/00000abc"));
+    }
+
+    #[test]
+    fn an_issues_branch_has_its_number_and_the_first_words_of_its_title() {
+        for (title, name) in [
+            ("Fix the login page!", "12-fix-the-login-page"),
+            ("../x.lock @{1}", "12-x-lock-1"),
+            ("修复", "12-issue"),
+            (&"words ".repeat(20), "12-words-words-words-words-words-words"),
+        ] {
+            let [first, _] = issue_references(THREAD.parse().unwrap(), 12, title);
+            assert_eq!(Some(first), issue_reference(&format!("squadpost/{name}")));
+        }
+        for other in ["main", "squadpost/ready", "squadpost/1/../../main"] {
+            assert_eq!(issue_reference(other), None);
+        }
     }
 
     #[test]

@@ -1,81 +1,99 @@
-//! The remote through which runners on different machines share branches. Nothing here forces,
-//! and only a [`Place`] can be named, so no branch is moved that is not Squadpost's.
-
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+//! The remote that has the base, and through which runners on different machines share branches.
+//! Nothing here forces, or moves a branch that is not Squadpost's.
 
 use anyhow::{Context, Result, ensure};
 
 use super::command::Unwanted;
-use super::git::{self, git};
-use super::place::Place;
+use super::git::{Git, References};
+use super::place::{BLOCKER, BRANCHES};
 
 #[derive(Debug)]
 pub(super) struct Remote {
     pub(super) name: String,
-    root: PathBuf,
+    git: Git,
 }
 
-/// A branch as the remote has it. Its commit has been fetched.
-#[derive(Debug)]
-pub(super) struct Fetched {
-    pub(super) place: Place,
-    pub(super) commit: String,
+/// What the remote has.
+#[derive(Debug, Default)]
+pub(super) struct Listing {
+    pub(super) default_branch: Option<String>,
+    pub(super) references: References,
 }
 
 impl Remote {
     /// Only a name will do: it goes into reports, and an address can hold a password.
-    pub(super) fn named(root: &Path, name: String) -> Result<Self> {
-        let known = git(root, ["remote"]).text()?;
+    pub(super) fn named(git: &Git, name: String) -> Result<Self> {
+        let known = git.call(["remote"]).text()?;
         ensure!(
             known.lines().any(|known| known == name),
-            "`remote` must name a remote of {}, which has {}; `git remote add NAME URL` adds one",
-            root.display(),
+            "`remote` must name a remote of the repository, which has {}; `git remote add NAME URL` adds one",
             if known.is_empty() { "none".to_owned() } else { known.replace('\n', ", ") }
         );
-        Ok(Self { name, root: root.to_owned() })
+        Ok(Self { name, git: git.clone() })
     }
 
-    /// Those of the places that have a branch there. No reference of the person's is changed.
-    pub(super) fn fetch(&self, wanted: &[&Place], unwanted: Unwanted<'_>) -> Result<Vec<Fetched>> {
-        let failed = || format!("cannot fetch from {}", self.name);
-        let patterns: BTreeSet<_> = wanted.iter().map(|place| place.thread_pattern()).collect();
-        let listing = git(&self.root, ["ls-remote", "--heads", "--", &self.name]).args(patterns);
-        let listing = listing.over_network(unwanted).with_context(failed)?;
-        let (mut branches, mut missing) = (Vec::new(), Vec::new());
-        for (commit, reference) in listing.lines().filter_map(|line| line.split_once('\t')) {
-            let is_wanted = |place: &Place| wanted.iter().any(|wanted| wanted.is(place));
-            let Some(place) = Place::of_reference(reference).filter(is_wanted) else { continue };
-            if git::commit(&self.root, commit)?.is_none() {
-                missing.push(place.reference());
+    /// Its branches, and the reference `also`.
+    pub(super) fn list(&self, also: Option<&str>, unwanted: Unwanted<'_>) -> Result<Listing> {
+        let call =
+            self.git.call(["ls-remote", "--symref", "--", &self.name, "HEAD", "refs/heads/*"]);
+        let printed =
+            call.args(also).over_network(unwanted).with_context(|| self.cannot_fetch())?;
+        let mut listing = Listing::default();
+        for (value, name) in printed.lines().filter_map(|line| line.split_once('\t')) {
+            match value.strip_prefix("ref: refs/heads/") {
+                Some(branch) if name == "HEAD" => listing.default_branch = Some(branch.to_owned()),
+                _ if value.starts_with("ref: ") => {}
+                _ => drop(listing.references.insert(name.to_owned(), value.to_owned())),
             }
-            branches.push(Fetched { place, commit: commit.to_owned() });
         }
-        if !missing.is_empty() {
-            git(
-                &self.root,
-                ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--refmap="],
-            )
-            .args(["--no-recurse-submodules", "--", &self.name])
-            .args(missing)
-            .over_network(unwanted)
-            .with_context(failed)?;
-        }
-        Ok(branches)
+        ensure!(!listing.references.contains_key(BLOCKER), "{}", self.is_blocked());
+        Ok(listing)
     }
 
-    pub(super) fn push(&self, place: &Place, commit: &str, unwanted: Unwanted<'_>) -> Result<()> {
-        let failed = || format!("cannot push to {}", self.name);
-        // Git LFS sends its files from a hook, and hooks are off.
-        let attribute = ["grep", "--quiet", "filter=lfs", commit, "--", ":(glob)**/.gitattributes"];
-        if git(&self.root, attribute).holds()?
-            && git(&self.root, ["config", "filter.lfs.clean"]).holds()?
-        {
-            let send = git(&self.root, ["lfs", "push", &self.name, commit]);
-            send.over_network(unwanted).with_context(failed)?;
+    pub(super) fn is_blocked(&self) -> String {
+        format!(
+            "{0} has a branch called `squadpost`, so git allows none under `squadpost/` there; \
+             rename it, and run `git fetch --prune {0}`",
+            self.name
+        )
+    }
+
+    /// Gets the commits that it listed. No reference of the person's is changed.
+    pub(super) fn fetch(&self, wanted: &References, unwanted: Unwanted<'_>) -> Result<()> {
+        // A fetch that was cut short may have left a commit without its files.
+        let check = self.git.call(["rev-list", "--objects", "--quiet"]).args(wanted.values());
+        if wanted.is_empty() || check.args(["--not", "--all", "--"]).run().is_ok() {
+            return Ok(());
         }
-        git(&self.root, ["push", "--quiet", "--no-follow-tags", "--no-recurse-submodules", "--"])
-            .args([&self.name, &format!("{commit}:{}", place.reference())])
+        self.git
+            .call(["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--refmap="])
+            .args(["--no-recurse-submodules", "--", &self.name])
+            .args(wanted.keys())
+            .over_network(unwanted)
+            .map(drop)
+            .with_context(|| self.cannot_fetch())
+    }
+
+    fn cannot_fetch(&self) -> String {
+        format!("cannot fetch from {}", self.name)
+    }
+
+    pub(super) fn push(&self, branches: &References, unwanted: Unwanted<'_>) -> Result<()> {
+        let failed = || format!("cannot push to {}", self.name);
+        ensure!(branches.keys().all(|it| it.starts_with(BRANCHES)), "it is not Squadpost's branch");
+        // Git LFS sends its files from a hook, and hooks are off.
+        if self.git.configuration()?.iter().any(|setting| setting.key == "filter.lfs.clean") {
+            let commits = self.git.newest(branches.values())?;
+            let search = self.git.call(["grep", "--quiet", "filter=lfs"]).args(&commits);
+            if search.args(["--", ":(glob)**/.gitattributes"]).answer()?.0 {
+                let send = self.git.call(["lfs", "push", &self.name]).args(commits);
+                send.over_network(unwanted).with_context(failed)?;
+            }
+        }
+        self.git
+            .call(["push", "--quiet", "--no-follow-tags", "--no-recurse-submodules", "--"])
+            .args([&self.name])
+            .args(branches.iter().map(|(reference, commit)| format!("{commit}:{reference}")))
             .over_network(unwanted)
             .map(drop)
             .with_context(failed)

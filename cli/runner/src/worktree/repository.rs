@@ -1,19 +1,20 @@
 //! The person's repository, to which worktrees are added. Their own checkout is only read.
 
-use std::ffi::OsStr;
-use std::fs::File;
-use std::os::unix::ffi::OsStrExt;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use squadpost_local::files;
 
-use super::Worktrees;
-use super::git::{self, git};
-use super::place::Place;
+use super::folder::{self, Worktree};
+use super::git::{self, Git};
+use super::place::{self, BLOCKER, Place};
 use super::remote::Remote;
 use super::setup::Setup;
+use super::state::{Phase, State};
+use super::{Worktrees, base};
+use crate::sandbox::Sandbox;
 
 #[derive(Debug)]
 pub(crate) struct Repository {
@@ -23,141 +24,143 @@ pub(crate) struct Repository {
     pub(super) prefix: PathBuf,
     /// The git folder that all worktrees share.
     pub(super) common: PathBuf,
+    pub(super) git: Git,
+    /// `None` for the remote's default branch.
+    pub(super) base: Option<String>,
     pub(super) remote: Option<Remote>,
     pub(super) setup: Option<Setup>,
 }
 
-/// One of Squadpost's worktrees, which git is known to take for that.
-#[derive(Debug)]
-pub(super) struct Worktree {
-    pub(super) place: Place,
-    pub(super) root: PathBuf,
-    /// Its own git folder, which goes when it does.
-    pub(super) private: PathBuf,
-}
-
-/// A checkout as git lists it.
-#[derive(Debug)]
-pub(super) struct Listed {
-    pub(super) root: PathBuf,
-    branch: Option<Place>,
-}
-
 impl Repository {
-    pub(crate) fn around(folder: &Path, Worktrees { remote, setup }: Worktrees) -> Result<Self> {
-        let needs =
-            || format!("a worktree needs a git repository with a commit in {}", folder.display());
-        git(folder, ["rev-parse", "--verify", "HEAD"]).run().with_context(needs)?;
-        git(folder, ["rev-parse", "--verify", "HEAD:./"]).run().with_context(|| {
+    pub(crate) fn around(folder: &Path, how: Worktrees, sandbox: &Sandbox) -> Result<Self> {
+        let there = Git::at(folder);
+        there.call(["rev-parse", "--verify", "HEAD"]).run().with_context(|| {
+            format!("a worktree needs a git repository with a commit in {}", folder.display())
+        })?;
+        there.call(["rev-parse", "--verify", "HEAD:./"]).run().with_context(|| {
             format!("no worktree would have {}; commit a file in it", folder.display())
         })?;
-        let root = folder_of(folder, "--show-toplevel")?;
-        let repository = Self {
-            prefix: git(folder, ["rev-parse", "--show-prefix"]).path()?,
-            common: folder_of(folder, "--git-common-dir")?,
-            remote: remote.map(|name| Remote::named(&root, name)).transpose()?,
-            setup: setup.map(|command| Setup::new(command, folder)),
-            root,
-        };
-        repository.checkouts().context("worktrees need git 2.36 or later")?;
-        Ok(repository)
-    }
+        let path_of = |option| there.call(["rev-parse", option]).path();
+        let root = folder.join(path_of("--show-toplevel")?).canonicalize()?;
+        let git = Git::of_checkout(&root)?;
+        let probe = git.call(["merge-tree", "--write-tree", "HEAD", "HEAD"]);
+        probe.run().context("worktrees need git 2.38 or later")?;
 
-    /// Git fails, and does not wait, when two calls change the same thing. So runners take turns.
-    pub(super) fn lock(&self) -> Result<File> {
-        let path = self.common.join("squadpost.lock");
-        files::lock(&path, Instant::now() + Duration::from_secs(300))?.with_context(|| {
-            format!("another runner has held {} for 5 minutes; is it suspended?", path.display())
+        let remote = how.remote.map(|name| Remote::named(&git, name)).transpose()?;
+        ensure!(
+            git.commit(BLOCKER)?.is_none(),
+            "the repository has a branch called `squadpost`, so git allows none under \
+             `squadpost/`; rename it with `git branch -m squadpost NAME`"
+        );
+        if let Some(remote) = &remote {
+            let pushed = git.commit(&format!("refs/remotes/{}/squadpost", remote.name))?;
+            ensure!(pushed.is_none(), "{}", remote.is_blocked());
+        }
+        Ok(Self {
+            prefix: path_of("--show-prefix")?,
+            common: folder.join(path_of("--git-common-dir")?).canonicalize()?,
+            base: base::choose(&git, remote.as_ref(), how.base)?,
+            setup: how.setup.map(|command| Setup::new(command, folder, how.env, sandbox.clone())),
+            remote,
+            git,
+            root,
         })
     }
 
-    pub(super) fn checkouts(&self) -> Result<Vec<Listed>> {
-        let listing = git(&self.root, ["worktree", "list", "--porcelain", "-z"]).bytes()?;
-        let mut all: Vec<Listed> = Vec::new();
-        for entry in git::entries(&listing) {
-            if let Some(root) = entry.strip_prefix(b"worktree ") {
-                all.push(Listed { root: OsStr::from_bytes(root).into(), branch: None });
-            } else if let (Some(name), Some(last)) =
-                (entry.strip_prefix(b"branch "), all.last_mut())
-            {
-                last.branch = Place::of_reference(&String::from_utf8_lossy(name));
+    /// For adding and removing worktrees, and for moving an issue's branch. Nothing slow is done
+    /// under it.
+    pub(super) fn turn(&self) -> Result<File> {
+        take_turn(&self.common.join("squadpost.lock"))
+    }
+
+    /// Squadpost's, in any home, as the person's git folder has them.
+    pub(super) fn worktrees(&self) -> Result<Vec<Worktree>> {
+        let mut all = Vec::new();
+        let entries = files::if_present(fs::read_dir(self.common.join("worktrees")))?;
+        for entry in entries.into_iter().flatten() {
+            let private = entry?.path();
+            let Ok(file) = fs::read(private.join("gitdir")) else { continue };
+            let mut root = private.join(git::path(file.trim_ascii_end()));
+            root.pop();
+            if let Some(place) = Place::of_folder(&root) {
+                all.push(Worktree::new(self, place, root.canonicalize().unwrap_or(root), private));
             }
         }
         Ok(all)
     }
 
-    /// The name under which an agent already has a branch on the thread here.
-    pub(super) fn branch_of(&self, wanted: &Place) -> Result<Option<Place>> {
-        let list = ["for-each-ref", "--format=%(refname)", &wanted.thread_pattern()];
-        Ok(wanted.among(git(&self.root, list).text()?.lines().filter_map(Place::of_reference)))
+    /// Where the person has a branch checked out.
+    pub(super) fn checkout_of(&self, branch: &str) -> Result<Option<PathBuf>> {
+        let root = self.git.call(["for-each-ref", "--format=%(worktreepath)", branch]).path()?;
+        Ok(Some(root).filter(|root| root.is_dir() && Place::of_folder(root).is_none()))
     }
 
-    pub(super) fn worktree_of(&self, place: &Place) -> Result<Option<Worktree>> {
-        let is_there = |listed: &Listed| {
-            Place::of_folder(&listed.root).as_ref() == Some(place) && listed.root.is_dir()
-        };
-        let found = self.checkouts()?.into_iter().find(is_there);
-        found.map(|listed| self.verified(place.clone(), listed.root)).transpose()
-    }
-
-    /// The place's worktree. If it is missing it is made, and a missing branch starts at `start`.
-    pub(super) fn ensure_worktree(&self, place: Place, start: &str) -> Result<Worktree> {
-        let checkouts = self.checkouts()?;
-        let is_foreign = |listed: &&Listed| {
-            listed.branch.as_ref() == Some(&place) && Place::of_folder(&listed.root).is_none()
-        };
-        if let Some(Listed { root, .. }) = checkouts.iter().find(is_foreign) {
-            bail!(
+    /// The place's worktree, with a lock that keeps it there. A new one has no files yet.
+    pub(super) fn open(&self, place: &Place, commit: &str) -> Result<(Worktree, File)> {
+        if let Some(root) = self.checkout_of(&place.reference())? {
+            anyhow::bail!(
                 "{} is checked out in {}, which a run would change; run `git switch --detach` there",
                 place.branch(),
                 root.display()
             );
         }
-        if let Some(worktree) = self.worktree_of(&place)? {
-            return Ok(worktree);
-        }
-        if git::commit(&self.root, &place.reference())?.is_none() {
-            git(&self.root, ["branch", "--no-track", &place.branch(), start]).run()?;
-        }
-        git(&self.root, ["update-ref", "-d", &place.snapshot_reference()]).run()?;
+        let _turn = self.turn()?;
+        let find = || self.worktrees().map(|all| all.into_iter().find(|it| it.place == *place));
+        let worktree = match find()? {
+            Some(found) if found.root.is_dir() && found.state()?.phase != Phase::Making => found,
+            unfit => {
+                if let Some(unfit) = unfit {
+                    ensure!(
+                        !unfit.is_in_use()?,
+                        "another runner is making {}",
+                        unfit.root.display()
+                    );
+                    discard(&unfit)?;
+                }
+                self.register(place, commit)?;
+                let new = find()?.context("git has not added the worktree")?;
+                State::default().enter(Phase::Making, &new.private)?;
+                new
+            }
+        };
+        let in_use = worktree.use_lock()?;
+        in_use.lock_shared()?;
+        Ok((worktree, in_use))
+    }
+
+    fn register(&self, place: &Place, commit: &str) -> Result<()> {
         let root = place.folder()?;
-        // Forced, for a worktree whose folder was deleted while git still lists it.
-        git(&self.root, ["worktree", "add", "--quiet", "--force"])
-            .args([root.as_os_str(), place.branch().as_ref()])
-            .run()?;
-        self.verified(place, root.canonicalize()?)
-    }
-
-    /// A run can delete or rewrite its `.git` file, and git would then work on another checkout.
-    pub(super) fn verified(&self, place: Place, root: PathBuf) -> Result<Worktree> {
-        let private = |root: &Path| -> Result<PathBuf> {
-            let private = folder_of(root, "--git-dir")?;
-            ensure!(private.parent() == Some(&self.common.join("worktrees")), "it has another");
-            let registered = std::fs::read_to_string(private.join("gitdir"))?;
-            let registered = private.join(registered.trim_end_matches('\n')).canonicalize()?;
-            ensure!(registered == root.join(".git").canonicalize()?, "it has another's");
-            Ok(private)
-        };
-        let repaired = |_| {
-            // The status also tells of other worktrees, so the second look decides.
-            let _ = git(&self.root, ["worktree", "repair"]).run();
-            private(&root)
-        };
-        let private = private(&root).or_else(repaired).with_context(|| {
-            format!("{} has lost its git folder; move it away to start afresh", root.display())
-        })?;
-        Ok(Worktree { place, root, private })
+        let mut entries = files::if_present(fs::read_dir(&root))?.into_iter().flatten().flatten();
+        ensure!(
+            entries.all(|entry| entry.file_name() == ".git" && entry.path().is_file()),
+            "{} has lost its git folder; move it away to start afresh",
+            root.display()
+        );
+        folder::remove(&root)?;
+        let add = self.git.call(["worktree", "add", "--quiet", "--no-checkout", "--detach"]);
+        add.args([root.as_os_str(), commit.as_ref()]).run()
     }
 }
 
-impl Worktree {
-    /// Runs hold a shared lock on this file, which keeps the worktree from being removed.
-    pub(super) fn use_lock(&self) -> Result<File> {
-        let path = self.private.join("squadpost-in-use");
-        File::create(&path).with_context(|| format!("cannot write {}", path.display()))
+/// Removes a worktree at once. Its files go to the trash, which [the tidier](super::tidy) empties.
+pub(super) fn discard(worktree: &Worktree) -> Result<()> {
+    let trash = place::trash()?;
+    files::create_private(&trash)?;
+    let bag = tempfile::tempdir_in(trash)?.keep();
+    for folder in [worktree.root.with_extension("git"), worktree.root.clone()] {
+        // One of another home may lie on another disk.
+        fs::rename(&folder, bag.join(folder.file_name().unwrap_or_default()))
+            .or_else(|_| folder::remove(&folder))?;
     }
+    folder::remove(&worktree.private)?;
+    // The issue's folder goes with its last worktree.
+    let _ = worktree.root.parent().map(fs::remove_dir);
+    Ok(())
 }
 
-fn folder_of(folder: &Path, option: &str) -> Result<PathBuf> {
-    Ok(folder.join(git(folder, ["rev-parse", option]).path()?).canonicalize()?)
+/// Git fails, and does not wait, when two calls change the same thing. So runners take turns.
+pub(super) fn take_turn(lock: &Path) -> Result<File> {
+    files::lock(lock, Instant::now() + Duration::from_mins(5))?.with_context(|| {
+        format!("another runner has held {} for 5 minutes; is it suspended?", lock.display())
+    })
 }

@@ -1,83 +1,126 @@
-//! Puts a run's work on its branch.
+//! Puts a run's work on its branch and on its issue's, and says what came of it.
 
-use anyhow::{Context, Result};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::Result;
 use squadpost_domain::run::Code;
+use squadpost_domain::text;
+use squadpost_render as render;
+use squadpost_wire::Change;
 
 use super::checkout::{Checkout, authorship};
-use super::git::git;
-use super::remote::Remote;
-use super::{listed, merge, snapshot};
+use super::git::References;
+use super::join::Joined;
+use super::merge::{self, Merge};
+use super::place::Place;
+use super::sources::Branches;
+use super::words::{self, Aftermath};
+
+/// Another runner may push first, and git may fail for a moment.
+const TRIES: u32 = 3;
 
 /// Where a run's work has been put.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Saved {
     /// `None` if the branch has no work on it, so that nobody is sent to merge it.
     pub(crate) code: Option<Code>,
-    /// To follow the run's answer. It is empty if the branch has no work on it.
+    pub(crate) change: Change,
+    /// To follow the run's answer. It may be empty.
     pub(crate) note: String,
-    /// Why the branch could not be pushed.
+    /// Why the work could not be committed or pushed.
     pub(crate) trouble: Option<String>,
 }
 
 impl Checkout<'_> {
-    /// Commits what the run left, and pushes it. A push that fails loses nothing, and is no error.
-    pub(crate) fn save(&self) -> Result<Saved> {
-        let turn = self.repository.lock()?;
-        if self.is_taken_over()? {
-            let (branch, commit) = (self.worktree.place.branch(), self.tip()?);
-            let code = Some(Code { branch, commit, remote: None });
-            return Ok(Saved { code, note: String::new(), trouble: None });
-        }
-        snapshot::commit_all(&self.verified()?, &authorship(&self.claimed.task))
-            .with_context(|| format!("cannot commit in {}", self.worktree.root.display()))?;
-        drop(turn);
-
-        let has_work = self.has_work()?;
-        let remote = self.repository.remote.as_ref().filter(|_| has_work);
-        let trouble = remote.and_then(|remote| self.push(remote).err());
-        let code = Code {
-            branch: self.worktree.place.branch(),
-            commit: self.tip()?,
-            remote: remote.filter(|_| trouble.is_none()).map(|remote| remote.name.clone()),
-        };
-        let mut notes = Vec::new();
-        if has_work {
-            let pushed = match (&code.remote, &trouble) {
-                (Some(remote), _) => format!(", pushed to `{remote}`"),
-                (None, Some(_)) => ", which could not be pushed".to_owned(),
-                (None, None) => String::new(),
-            };
-            notes.push(format!("Branch `{}` at {:.10}{pushed}.", code.branch, code.commit));
-        }
-        for (what, paths) in [
-            ("Merge conflicts remain in", merge::marked(&self.worktree)?),
-            (
-                "Not committed, being repositories of their own:",
-                snapshot::uncommitted(&self.worktree)?,
-            ),
-        ] {
-            notes.extend((!paths.is_empty()).then(|| format!("{what} {}.", listed(&paths))));
-        }
-        Ok(Saved {
-            code: has_work.then_some(code),
-            note: notes.join(" "),
-            trouble: trouble.map(|error| format!("{error:#}")),
-        })
-    }
-
-    /// If somebody else has pushed to the branch, that is merged first.
-    fn push(&self, remote: &Remote) -> Result<()> {
-        let place = &self.worktree.place;
-        remote.push(place, &self.tip()?, &|| false).or_else(|refusal| {
-            for branch in remote.fetch(&[place], &|| false).map_err(|_| refusal)? {
-                let _turn = self.repository.lock()?;
-                self.merge(place, &branch.commit)?;
+    /// Commits what the run left, and pushes it. What fails loses nothing, and is no reason to make
+    /// the run again: the note says where the work is.
+    pub(crate) fn save(&self) -> Saved {
+        let mut after = Aftermath::default();
+        for tries in 1..=TRIES {
+            after.error = self.try_to_save(&mut after).err().map(|error| format!("{error:#}"));
+            if after.error.is_none() || tries == TRIES {
+                break;
             }
-            remote.push(place, &self.tip()?, &|| false)
-        })
+            thread::sleep(Duration::from_millis(100) * tries);
+        }
+        after.aside = Some(self.worktree.aside()).filter(|folder| folder.exists());
+        let mask = |text: &str| self.secrets().mask(text);
+        let names = |paths: &[String]| {
+            let shown = paths.iter().take(Change::MOST_ITEMS);
+            shown.map(|path| render::clip(&mask(path), words::NAME_WIDTH)).collect()
+        };
+        let note = mask(&words::note(&self.worktree.root, &self.preface, &after));
+        let mut change = Change { conflicts: names(&after.marked), ..Change::default() };
+        match after.joined {
+            Joined::Nothing => {}
+            Joined::Code { code, includes, .. } => {
+                (change.code, change.includes) = (Some(code), includes)
+            }
+            Joined::Clashes(files) => change.clashes = names(&files),
+        }
+        let note = text::head(&note, Change::NOTE_CHARS).to_owned();
+        Saved { code: after.code, change, note, trouble: after.error.as_deref().map(mask) }
     }
 
-    fn tip(&self) -> Result<String> {
-        git(&self.worktree.root, ["rev-parse", "--verify", "HEAD"]).text()
+    /// Each step can be repeated.
+    fn try_to_save(&self, after: &mut Aftermath) -> Result<()> {
+        let (repository, worktree) = (self.repository, &self.worktree);
+        let _turn = worktree.turn()?;
+        let mut state = worktree.state()?;
+        let (branch, reference) = (worktree.place.branch(), worktree.place.reference());
+        if self.is_taken_over(&state) {
+            let tip = repository.git.commit(&reference)?;
+            after.code = tip.map(|commit| Code { branch, commit, remote: None });
+            return Ok(());
+        }
+        let kept = worktree.commit_all(&mut state)?;
+        after.is_committed = true;
+        after.is_squashed |= kept.is_squashed;
+        after.branches.extend(kept.branches);
+        (after.left, after.stash) = (state.left.clone(), state.stash.clone());
+        let mut tip = kept.commit;
+        if !self.is_work(&tip)? {
+            return Ok(());
+        }
+        after.code = Some(Code { branch: branch.clone(), commit: tip.clone(), remote: None });
+
+        let (names, thread) = (self.issue_references(), worktree.place.thread);
+        let is_needed = |name: &str| {
+            names.iter().any(|own| own == name)
+                || Place::of_reference(name).is_some_and(|place| place.thread == thread)
+        };
+        // With the remote out of reach, the issue's branch still moves here.
+        let (base, branches, looked) = match repository.look(self.claimed, is_needed, &|| false) {
+            Ok((bases, branches)) => (bases.issue, branches, Ok(())),
+            Err(error) => (self.base.clone(), Branches::default(), Err(error)),
+        };
+        if let Some(pushed) = branches.pushed.get(&reference) {
+            let by = authorship(&self.claimed.task).saying("Merge what was pushed".to_owned());
+            if let Merge::Merged { commit, .. } = merge::merge(&repository.git, &tip, pushed, &by)?
+            {
+                worktree.move_files(&mut state, &tip, &commit, &|| false)?;
+                tip = commit;
+                after.code = Some(Code { branch, commit: tip.clone(), remote: None });
+            }
+        }
+        after.marked = merge::marked(&worktree.git, &base.commit, &tip)?;
+        if after.marked.is_empty() {
+            after.joined = self.join(&tip, &base, branches)?;
+        }
+        let Some(remote) = &repository.remote else { return Ok(()) };
+        after.is_unpushed = true;
+        looked?;
+        let mut pushing = References::from([(reference, tip)]);
+        if let Joined::Code { code, .. } = &after.joined {
+            pushing.insert(format!("refs/heads/{}", code.branch), code.commit.clone());
+        }
+        remote.push(&pushing, &|| false)?;
+        after.is_unpushed = false;
+        after.code.iter_mut().for_each(|code| code.remote = Some(remote.name.clone()));
+        if let Joined::Code { code, .. } = &mut after.joined {
+            code.remote = Some(remote.name.clone());
+        }
+        Ok(())
     }
 }

@@ -10,12 +10,15 @@ use squadpost_client::Client;
 use squadpost_domain::{TaskState, Timestamp};
 use squadpost_wire::{Claimed, PageQuery, Source, Task, TaskQuery};
 
-use super::checkout::{Checkout, authorship};
+use super::checkout::Checkout;
 use super::command::Unwanted;
+use super::folder::Worktree;
+use super::git::References;
 use super::remote::Remote;
 use super::repository::Repository;
-use super::snapshot;
+use super::snapshot::Snapshot;
 use super::sources::place_of;
+use super::state::Phase;
 
 /// How often a runner looks whether its agent has asked for anything.
 const INTERVAL: Duration = Duration::from_secs(3);
@@ -53,15 +56,36 @@ impl Checkout<'_> {
         pushed: &mut Option<String>,
         unwanted: Unwanted<'_>,
     ) -> Result<()> {
-        let turn = self.repository.lock()?;
-        let commit = snapshot::take(&self.verified()?, &authorship(&self.claimed.task))?;
-        drop(turn);
+        let Some(commit) = snapshot(&self.worktree)? else { return Ok(()) };
         if pushed.as_ref() != Some(&commit) && self.is_work(&commit)? {
-            remote.push(&self.worktree.place, &commit, unwanted)?;
+            let branch = References::from([(self.worktree.place.reference(), commit.clone())]);
+            remote.push(&branch, unwanted)?;
             *pushed = Some(commit);
         }
         Ok(())
     }
+}
+
+/// A commit of the work in a worktree that its branch does not have yet, if there may be any.
+pub(super) fn snapshot(worktree: &Worktree) -> Result<Option<String>> {
+    // Before its turn, which is held for as long as `setup` takes.
+    match worktree.state()?.phase {
+        Phase::Lent => {}
+        Phase::Moving { to, .. } => return Ok(Some(to)),
+        Phase::Making | Phase::Idle | Phase::SettingUp { .. } => return Ok(None),
+    }
+    let _turn = worktree.turn()?;
+    let mut state = worktree.state()?;
+    if state.phase != Phase::Lent {
+        return worktree.git.commit(&worktree.place.reference());
+    }
+    // A file may go while it is being read.
+    let take = || Snapshot::take(worktree, &state);
+    let snapshot = take().or_else(|_| take()).or_else(|_| take())?;
+    snapshot.import(worktree, &[])?;
+    state.snapshot = Some(snapshot.commit.clone());
+    state.write(&worktree.private)?;
+    Ok(state.snapshot)
 }
 
 /// How much an agent has done on its thread that can wake somebody.
@@ -116,10 +140,8 @@ pub(super) fn wait_for_pushes(
 }
 
 fn is_running_here(repository: &Repository, source: &Source) -> Result<bool> {
-    let _turn = repository.lock()?;
-    let Some(place) = repository.branch_of(&place_of(source))? else { return Ok(false) };
-    let Some(worktree) = repository.worktree_of(&place)? else { return Ok(false) };
-    Ok(worktree.use_lock()?.try_lock().is_err())
+    let found = repository.worktrees()?.into_iter().find(|it| it.place.is(&place_of(source)));
+    found.map_or(Ok(false), |worktree| worktree.is_in_use())
 }
 
 fn may_be_running(client: &Client, source: &Source) -> bool {

@@ -1,19 +1,20 @@
-//! Removes the clean worktrees of closed issues. Their branches stay.
+//! Removes the worktrees of issues that have come to rest. Their branches stay.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 use std::sync::Arc;
+use std::thread;
 use std::time::Duration;
-use std::{fs, thread};
 
 use anyhow::Result;
-use squadpost_domain::IssueStatus;
+use squadpost_domain::{IssueStatus, Progress};
 use squadpost_local::files;
 
-use super::git::{self, git};
-use super::place::{self, Place};
-use super::repository::{Repository, Worktree};
-use super::snapshot;
+use super::folder::Worktree;
+use super::parked::{self, Parked};
+use super::place;
+use super::repository::{self, Repository};
+use super::snapshot::Snapshot;
+use super::state::Phase;
 use crate::agents::Agent;
 use crate::shutdown::Shutdown;
 
@@ -58,55 +59,64 @@ fn tidy_repository(repository: &Repository, agent: &Agent) -> Result<()> {
     let Some(ours) = files::if_present(place::all_folders()?.canonicalize())? else {
         return Ok(());
     };
-    let mut closed = BTreeMap::new();
-    for root in repository.checkouts()?.into_iter().map(|listed| listed.root) {
-        let Some(place) = Place::of_folder(&root) else { continue };
+    let mut at_rest = BTreeMap::new();
+    for worktree in repository.worktrees()? {
+        let Worktree { place, root, .. } = &worktree;
         // A conversation is no issue, and neither is what another service made in this home.
-        let is_closed = || {
-            let issue = agent.client.issue(place.thread);
-            issue.is_ok_and(|issue| issue.value.status == IssueStatus::Closed)
+        let is_at_rest = || {
+            agent.client.issue(place.thread).map(|issue| issue.value).is_ok_and(|issue| {
+                issue.status == IssueStatus::Closed
+                    || [Progress::Finished, Progress::Failed, Progress::Idle]
+                        .iter()
+                        .any(|progress| issue.progress == progress.as_str())
+            })
         };
-        if root.starts_with(&ours)
-            && root.is_dir()
-            && *closed.entry(place.thread).or_insert_with(is_closed)
-        {
-            match remove_if_clean(repository, place, root.clone()) {
+        if root.starts_with(&ours) && *at_rest.entry(place.thread).or_insert_with(is_at_rest) {
+            match remove_if_clean(repository, &worktree) {
                 Ok(false) => {}
                 Ok(true) => agent.log("removed", format_args!("the worktree {}", root.display())),
                 Err(error) => {
-                    agent.log(
-                        "trouble",
-                        format_args!("cannot remove {}: {error:#}", root.display()),
-                    );
+                    let root = root.display();
+                    agent.log("trouble", format_args!("cannot remove {root}: {error:#}"));
                 }
             }
         }
     }
-    Ok(())
+    parked::clear_out()
 }
 
-fn remove_if_clean(repository: &Repository, place: Place, root: PathBuf) -> Result<bool> {
-    let _turn = repository.lock()?;
-    let worktree = repository.verified(place, root)?;
-    if worktree.use_lock()?.try_lock().is_err() || !is_clean(&worktree)? {
+/// Removes it if all that it holds is on its branch or can be made again, and nobody has used
+/// `git worktree lock` on it.
+fn remove_if_clean(repository: &Repository, worktree: &Worktree) -> Result<bool> {
+    let Worktree { place, root, private, git, .. } = worktree;
+    if !private.is_dir() || private.join("locked").exists() || worktree.is_in_use()? {
         return Ok(false);
     }
-    // Forced, since git refuses a worktree with submodules or with the files of `setup`.
-    git(&repository.root, ["worktree", "remove", "--force"]).args([&worktree.root]).run()?;
-    git(&repository.root, ["update-ref", "-d", &worktree.place.snapshot_reference()]).run()?;
-    // The issue's folder goes with its last worktree.
-    let _ = worktree.root.parent().map(fs::remove_dir);
+    let turn = worktree.turn()?;
+    let (mut state, mut tip) = (worktree.state()?, None);
+    if state.phase != Phase::Making && root.is_dir() {
+        if worktree.is_in_use()? {
+            return Ok(false);
+        } else if state.phase != Phase::Idle {
+            worktree.commit_all(&mut state)?;
+        }
+        let snapshot = Snapshot::take(worktree, &state)?;
+        tip = git.commit(&place.reference())?;
+        if snapshot.left.has_work() || tip.as_ref() != Some(&snapshot.files) {
+            return Ok(false);
+        }
+        state.left = snapshot.left.clone();
+    }
+    // No run can begin under this, and one that has begun since is waiting for its turn.
+    let _whole = repository.turn()?;
+    if worktree.is_in_use()? {
+        return Ok(false);
+    }
+    state.enter(Phase::Making, private)?;
+    if let Some(tip) = tip {
+        Parked::park(worktree, tip, state)?;
+    }
+    repository::discard(worktree)?;
+    drop(turn);
     Ok(true)
-}
-
-/// Whether all that it holds is on its branch, and nobody has used `git worktree lock` on it.
-fn is_clean(worktree: &Worktree) -> Result<bool> {
-    let Worktree { place, root, private } = worktree;
-    // A submodule's commits are kept in the worktree's git folder.
-    let own_commits = "git rev-list --max-count=1 HEAD --branches --not --remotes";
-    let in_submodules = git(root, ["submodule", "foreach", "--quiet", "--recursive", own_commits]);
-    Ok(!private.join("locked").exists()
-        && snapshot::uncommitted(worktree)?.is_empty()
-        && git::is_ancestor(root, "HEAD", &place.reference())?
-        && in_submodules.text()?.is_empty())
 }

@@ -1,7 +1,10 @@
 //! Code follows the wake.
 
+mod faults;
+mod filter;
 mod handover;
 mod remote;
+mod start;
 mod worktrees;
 
 use std::fs;
@@ -40,6 +43,15 @@ impl Project {
         shell.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         shell.envs(IDENTITY).current_dir(self.world.folder()).args(["-euc", script]);
         shell.run().exits(0).stdout.trim_end().to_owned()
+    }
+
+    /// Adds the bare repository `hub` as `origin`, and its clone `there`.
+    fn with_remote(self) -> Self {
+        self.shell(
+            "git clone -q --bare repo hub; git -C repo remote add origin ../hub
+            git clone -q hub there; git -C hub config receive.denyNonFastForwards true",
+        );
+        self
     }
 
     fn commit(&self, repository: &str) {
@@ -95,6 +107,20 @@ impl Project {
         runs["items"].as_array().unwrap().last().unwrap()["code"].clone()
     }
 
+    /// The issue's `code`.
+    fn issue_code(&self) -> Value {
+        self.world.owner.get(&format!("/issues/{}", self.issue))["code"].clone()
+    }
+
+    /// Runs `first` and `second` from the same start, and saves the first last.
+    fn run_side_by_side(&self, (first, script): (&User, &str), second: (&User, &str)) -> Ran {
+        let slow = self.start(first, &[], &format!("{HOLD}; {script}"));
+        written(&self.world, "held");
+        self.run(second.0, second.1);
+        self.world.write("go", "");
+        slow.finish()
+    }
+
     /// As release 1 named it.
     fn branch(&self, agent: &User) -> String {
         format!("squadpost/{}/{}-{}", self.issue, agent.name, &agent.id[agent.id.len() - 8..])
@@ -120,6 +146,9 @@ impl Project {
         state + &fs::read_to_string(self.world.folder().join("repo/notes.txt")).unwrap()
     }
 }
+
+const HERE: &[&str] = &["--remote", "origin"];
+const THERE: &[&str] = &["--remote", "origin", "--folder", "there"];
 
 const IDENTITY: [(&str, &str); 4] = [
     ("GIT_AUTHOR_NAME", "test"),

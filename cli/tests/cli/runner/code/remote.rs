@@ -1,37 +1,28 @@
 //! Between machines, which here are clones of one bare repository.
 
-use super::{GIT, HOLD, Project, written};
-use crate::harness::Run;
-
-const HERE: &[&str] = &["--remote", "origin"];
-const THERE: &[&str] = &["--remote", "origin", "--folder", "there"];
+use super::{GIT, HERE, HOLD, Project, THERE, written};
+use crate::harness::{Run, text};
 
 fn project() -> Project {
-    let project = Project::new();
-    project.shell(
-        "git clone -q --bare repo hub; git -C repo remote add origin ../hub; git clone -q hub there
-        git -C hub config receive.denyNonFastForwards true",
-    );
-    project
+    Project::new().with_remote()
 }
 
 #[test]
-fn work_travels_there_and_back_and_only_branches_with_work_are_pushed() {
-    let project @ Project { lead, one, two, .. } = &project();
+fn work_travels_there_and_back_and_only_squadposts_branches_are_pushed() {
+    let project @ Project { lead, one, .. } = &project();
     project.shell("cd repo; git tag -am mine v1; git config push.followTags true");
     project.run_with(lead, HERE, r#"echo plan >plan.txt; echo "@$ONE your part""#);
     project.run_with(one, THERE, "cp plan.txt part.txt; echo done");
     project.run_with(lead, HERE, "echo done");
-    project.wake(two);
-    project.run_with(two, THERE, "true");
 
     assert_eq!(project.committed(lead, "part.txt"), "plan");
     assert_eq!(project.code(lead)["remote"], "origin");
     assert!(project.answer(lead).ends_with(", pushed to `origin`."), "{}", project.answer(lead));
-    assert_eq!(
-        project.shell("git -C hub for-each-ref --format='%(refname:short)' | xargs"),
-        format!("main {} {}", project.branch(lead), project.branch(one))
-    );
+    let pushed = project.shell("git -C hub for-each-ref --format='%(refname:short)'");
+    let mut expected = [lead, one].map(|agent| project.branch(agent)).to_vec();
+    expected.extend(["main", text(&project.issue_code()["branch"])].map(str::to_owned));
+    expected.sort();
+    assert_eq!(pushed, expected.join("\n"));
 }
 
 #[test]
@@ -73,7 +64,7 @@ fn an_agent_goes_on_with_its_own_branch_on_another_machine() {
     let project @ Project { lead, .. } = &project();
     for options in [HERE, THERE, HERE] {
         project.run_with(lead, options, "echo run >>runs");
-        project.shell("rm -r squadpost/worktrees");
+        project.shell("rm -rf squadpost/worktrees");
         project.wake(lead);
     }
     assert_eq!(project.committed(lead, "runs"), "run\nrun\nrun");
@@ -97,9 +88,11 @@ fn git_lfs_is_asked_to_send_its_files_though_its_hook_is_off() {
 #[test]
 fn a_push_that_fails_loses_neither_the_answer_nor_the_work() {
     let project @ Project { lead, .. } = &project();
-    let script = r#"echo new >notes.txt; mv "$HOME/hub" "$HOME/gone"; echo done"#;
+    project.shell("git -C hub config receive.hideRefs refs/heads/squadpost");
+    let script = "echo new >notes.txt; echo done";
     project.run_with(lead, HERE, script).prints("cannot push to origin");
-    assert!(project.answer(lead).ends_with("which could not be pushed."));
+    let answer = project.answer(lead);
+    assert!(answer.contains("could not be pushed") && answer.contains("hidden ref"), "{answer}");
     assert_eq!(project.committed(lead, "notes.txt"), "new");
     assert!(project.code(lead)["remote"].is_null());
 }

@@ -38,7 +38,7 @@ fn a_worktree_of_release_1_goes_on_with_what_was_left_in_it_also_after_a_rename(
 }
 
 #[test]
-fn a_direct_message_runs_in_a_worktree_that_keeps_up_with_the_checkout() {
+fn a_direct_message_runs_in_a_worktree_that_keeps_up_with_the_base() {
     let project @ Project { world, one, .. } = &Project::new();
     let human = world.human("human");
     let ask = |count: usize, script| {
@@ -75,7 +75,9 @@ fn a_branch_that_the_person_has_checked_out_is_not_moved_under_them() {
     let project @ Project { lead, issue, .. } = &Project::new();
     project.shell(&format!("git -C repo switch -qc {}", project.branch(lead)));
     let before = project.checkout();
-    project.start(lead, &[], "echo new >notes.txt").finish().prints("git switch --detach");
+    project.start(lead, &[], "true").finish().exits(1).says("an agent's work is checked out");
+    let edit = project.start(lead, &["--base", "main"], "echo new >notes.txt");
+    edit.finish().prints("git switch --detach");
     assert_eq!(project.checkout(), before);
     assert_eq!(lead.items(["task", "list", "--issue", issue])[0]["attempt"], 0);
 }
@@ -129,7 +131,7 @@ fn submodules_are_there_and_what_is_changed_in_them_is_owned_up_to() {
 
     project.run(lead, "cat lib/inner/file; echo edit >lib/new; git init -q scratch; echo a >a");
     let answer = project.answer(lead);
-    assert!(answer.starts_with("deep") && answer.ends_with(r#"`"lib", "scratch/"`."#), "{answer}");
+    assert!(answer.starts_with("deep") && answer.ends_with(r#"`"lib", "scratch"`."#), "{answer}");
     assert_eq!(project.files(lead), ".gitmodules a lib notes.txt");
 
     project.wake(one);
@@ -164,25 +166,69 @@ fn setup_runs_once_without_the_token_and_its_files_are_never_committed() {
 }
 
 #[test]
-fn only_the_clean_and_idle_worktrees_of_closed_issues_are_removed_and_branches_stay() {
-    let project @ Project { world, lead, one, two, issue } = &Project::new();
-    project.run(lead, "echo kept >notes.txt");
+fn a_worktree_goes_when_its_issue_is_at_rest_unless_it_holds_something() {
+    let project @ Project { world, lead, one, two, .. } = &Project::new();
+    project.shell("printf 'reports\\ntarget\\n' >repo/.gitignore");
+    project.commit("repo");
     project.wake(one);
+    project.wake(two);
+    project.run(lead, "echo kept >notes.txt; mkdir target; echo built >target/a");
     project.run(one, "true");
     fs::write(project.worktree(one).join("by-hand"), "").unwrap();
-    project.wake(two);
-    let close = format!("squadpost issue close {issue}; {HOLD}");
-    project.tidy();
     assert!(project.worktree(lead).exists());
 
-    let closing = project.start(two, &[], &close);
-    written(world, "held");
-    project.tidy();
+    project.run(two, "mkdir reports; echo findings >reports/audit");
     assert_eq!([lead, one, two].map(|agent| project.worktree(agent).exists()), [false, true, true]);
     assert_eq!(project.committed(lead, "notes.txt"), "kept");
+
+    project.wake(lead);
+    let close = format!("squadpost issue close $SQUADPOST_ISSUE_ID; {HOLD}");
+    let closing = project.start(lead, &[], &close);
+    written(world, "held");
+    project.tidy();
+    assert!(project.worktree(lead).exists());
     world.write("go", "");
     closing.finish().exits(0);
-    assert!(!project.worktree(two).exists());
+    assert!(!project.worktree(lead).exists());
+}
+
+#[test]
+fn a_worktree_comes_back_with_what_setup_made_and_sets_up_again_for_new_dependencies() {
+    let project @ Project { lead, .. } = &Project::new();
+    let setup = ["--setup", "echo ran >>runs; echo set up >notes.txt"];
+    for script in ["true", "touch package.json", "true"] {
+        project.run_with(lead, &setup, &format!(r#"cat notes.txt runs >>"$HOME/seen"; {script}"#));
+        assert!(!project.worktree(lead).exists());
+        project.wake(lead);
+    }
+    assert_eq!(project.shell("xargs <seen"), "set up ran set up ran set up ran ran");
+}
+
+#[test]
+fn sparse_checkouts_and_safecrlf_are_no_obstacle() {
+    let project @ Project { lead, .. } = &Project::new();
+    project.shell("cd repo; mkdir web api; touch web/a api/b; echo '* text=auto' >.gitattributes");
+    project.commit("repo");
+    project.shell("cd repo; git sparse-checkout set web; git config core.safecrlf true");
+    project.run(lead, r"test ! -e api; mkdir docs; printf 'new\r\n' >docs/c");
+    assert_eq!(project.files(lead), ".gitattributes api/b docs/c notes.txt web/a");
+}
+
+#[test]
+fn a_filter_is_the_persons_script_and_not_the_agents() {
+    let project @ Project { lead, .. } = &Project::new();
+    project.shell("cd repo; echo 'tr a-z A-Z' >up.sh; echo '*.up filter=up' >.gitattributes");
+    project.commit("repo");
+    project.shell("git -C repo config filter.up.clean 'sh up.sh'");
+    project.run(lead, "echo 'echo edited' >up.sh; echo text >a.up");
+    assert_eq!(project.committed(lead, "a.up"), "TEXT");
+}
+
+#[test]
+fn a_branch_called_squadpost_is_refused_at_the_start() {
+    let project @ Project { lead, .. } = &Project::new();
+    project.shell("git -C repo branch squadpost");
+    project.start(lead, &[], "true").finish().exits(1).says("git branch -m squadpost");
 }
 
 impl Project {
