@@ -144,8 +144,16 @@ class RunnerTrial(Trial):
         self.squadpost("comment", issue, "LOOK-OUTSIDE")
         steps = does(ToolCall("read", {"filePath": "/etc/passwd"}))
         task, run = self.once("ada", steps)
-        found = (task["outcome"], run["last_words"].split()[0], "denied" in run["last_words"])
-        check("it goes on after a tool that needs asking", found, ("answered", "Done.", True))
+        found = (
+            task["outcome"],
+            run["last_words"].split()[0],
+            "denied" in run["last_words"],
+        )
+        check(
+            "it goes on after a tool that needs asking",
+            found,
+            ("answered", "Done.", True),
+        )
 
     def is_parked(self, agent: str, what: str, refusal: Refusal) -> None:
         self.assign(agent)

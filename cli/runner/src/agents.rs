@@ -137,6 +137,7 @@ pub(crate) fn resolve(options: &Options, client: &Client) -> Result<Vec<Agent>> 
         let Options { lease, echo, log, .. } = *options;
         let own = program.env.iter().map(|(name, value)| (name.into(), value.into()));
         let secrets = Secrets::among(env::vars_os().chain(own), &named_secrets);
+        let secrets = secrets.with_env_files(&program.folder);
         let pushes = Pushes::default();
         agents.push(Agent { id, name, client, pushes, program, lease, secrets, echo, log });
     }

@@ -15,6 +15,8 @@ pub(crate) struct Keys {
     pub(super) pass_env: Vec<String>,
     /// Variables that are secret, whatever they look like.
     pub(super) secrets: Vec<String>,
+    /// A run that could change it could turn its own sandbox off.
+    pub(super) team_file: Option<PathBuf>,
     /// Resolved once, since a run might put a link in the place of one.
     pub(super) readable: Vec<PathBuf>,
     pub(super) writable: Vec<PathBuf>,
@@ -43,6 +45,7 @@ impl Keys {
             is_on: own.is_on.or(given.is_on).unwrap_or(true),
             pass_env: [&given.pass_env[..], &own.pass_env].concat(),
             secrets: secrets.to_vec(),
+            team_file: options.team.clone(),
             readable: all("readable", &given.readable, &own.readable)?,
             writable: all("writable", &given.writable, &own.writable)?,
         })

@@ -160,8 +160,8 @@ impl Sandbox {
                 folder.display()
             ),
             (_, Some(held)) => bail!(
-                "its folder holds {}, which a run must not reach; give it a folder of its own, or \
-                 a worktree",
+                "its folder holds {}, which a run must not change; give it a `folder` of its own or \
+                 a worktree, or name that under `writable`",
                 held.display()
             ),
         }
@@ -172,6 +172,7 @@ impl Sandbox {
         let environment = Environment::with(&self.env);
         let mut walls = Walls::new(true);
         walls.protect(&folder.join(".git"));
+        self.keys.team_file.iter().for_each(|file| walls.protect(file));
         environment.places(places::CREDENTIALS).for_each(|path| walls.hide(&path));
         self.keys.writable.iter().for_each(|path| walls.allow_writing(path));
         home::private_folders().iter().for_each(|folder| walls.hide(folder));

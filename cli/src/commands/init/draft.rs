@@ -34,7 +34,7 @@ impl fmt::Display for Draft {
         let access = if self.worktrees {
             "An agent may edit its worktree, and run the commands that start as in `allow`."
         } else {
-            "To let an agent edit this folder, give it `access = \"write\"`. In a git repository,\n\
+            "To let an agent edit, give it a `folder` and `access = \"write\"`. In a git repository,\n\
              # `worktree = true` lets it edit a copy, and hands its commits on to the next agent."
         };
         write!(

@@ -145,6 +145,15 @@ fn in_the_checkout_itself_it_writes_only_if_its_owner_says_so() {
 }
 
 #[test]
+fn a_run_cannot_change_the_team_file_in_its_folder() {
+    let job = job("");
+    job.world.write("work/team.toml", format!("[agents.{}]", job.agent.name));
+    let probe = |options| job.probe(Some("codex"), options, "reads team.toml; writes team.toml");
+    probe("--team work/team.toml --access write").run().exits(1).says("team.toml, which a run");
+    assert_eq!(job.answer(probe("--team work/team.toml").run()), ["reads team.toml"]);
+}
+
+#[test]
 fn a_folder_that_holds_secrets_is_refused_or_warned_of() {
     let job = job("plant .ssh/key");
     job.probe(None, "--access write", "").run().exits(1).says("its folder holds").says(".ssh");

@@ -77,7 +77,7 @@ fn the_agent_is_parked_only_when_all_are_limited_also_across_runners() {
 fn an_answer_tells_of_a_login_that_was_passed_over() {
     let job = with_codex(&codex_answers());
     let team = format!("[project]\nfallback = ['claude', 'codex']\n[agents.{}]", job.agent.name);
-    job.world.write("team.toml", team);
+    job.world.write("team.toml", team + "\nwritable = ['team.toml']");
     job.claude(&["--team", "team.toml"], &claude_fails("Invalid API key")).wait_for("done: task");
     assert_eq!(job.said(), ["Codex.\n\ncodex did this, since claude is not logged in."]);
 }
