@@ -61,6 +61,14 @@ impl Enclosure {
         Some(Refusals::new(walls, self.withheld.clone(), self.closed.clone()))
     }
 
+    /// Adds the keys that would allow what an `error` with the command's output complains of.
+    pub(crate) fn explain(&self, error: anyhow::Error) -> anyhow::Error {
+        let Some(mut refusals) = self.refusals() else { return error };
+        error.to_string().lines().for_each(|line| _ = refusals.read(line));
+        let note = refusals.note();
+        if note.is_empty() { error } else { anyhow::anyhow!("{error:#}\n{note}") }
+    }
+
     pub(super) fn watch_logins(&mut self, stand_in: StandIn) -> io::Result<()> {
         let (running, ended) = mpsc::channel();
         let watch = move || {

@@ -125,7 +125,7 @@ impl Setup {
         reach.readable.extend(self.named_paths());
         let enclosure = self.sandbox.enclose(role, &reach, &mut shell)?;
         let ran = command::supervised_within(enclosure.walls.as_ref(), &shell, PATIENCE, unwanted);
-        ran.and_then(command::succeeded).map(drop)
+        ran.and_then(command::succeeded).map(drop).map_err(|error| enclosure.explain(error))
     }
 
     /// What the command names in the person's checkout, which is otherwise hidden from agents' code.

@@ -130,6 +130,27 @@ fn from_a_worktree_it_commits_and_leaves_the_checkout_alone() {
 }
 
 #[test]
+fn setup_is_confined_once_it_runs_on_an_agents_code() {
+    let job = job("plant repository/.env repository/private .ssh/key");
+    let setup = format!(
+        r#"{PROBES}{{ reads "$SQUADPOST_CHECKOUT/.env" ~/repository/private ~/.ssh/key
+           reads $SQUADPOST_HOME/data/owner.token; echo ${{#SHOP_KEY}} ${{#SQUADPOST_TOKEN}}; }} >seen
+           [ ! -e package.json ] || cat ~/.ssh/key"#
+    );
+    let run = |script| {
+        let mut runner =
+            job.probe(None, r#"--folder repository --worktree --setup "$SETUP""#, script);
+        job.answer(runner.env("SETUP", &setup).env("SHOP_KEY", "dummy").run())
+    };
+    assert_eq!(
+        run("cat seen; echo {} >package.json"),
+        ["reads .env", "reads private", "reads key", "5 0"]
+    );
+    job.follow_up("Again.");
+    assert_eq!(run("cat seen; grep -c 'readable = '"), ["reads .env", "0 0", "1"]);
+}
+
+#[test]
 fn in_the_checkout_itself_it_writes_only_if_its_owner_says_so() {
     let job = job("");
     let script = "reads notes; writes notes .git/config";
