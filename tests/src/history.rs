@@ -2,6 +2,8 @@
 
 use serde_json::{Value, json};
 
+use squadpost_domain::limits;
+
 use crate::{Actor, Team, text};
 
 /// A request, under its name.
@@ -14,6 +16,8 @@ pub struct History {
     pub team: Team,
     /// It has `size` tasks queued.
     busy: Actor,
+    /// It has as many, all behind issues of `busy`.
+    blocked: Actor,
 }
 
 impl History {
@@ -21,7 +25,8 @@ impl History {
         let team = Team::local();
         let Team { owner, worker, world, .. } = &team;
         team.set(json!({"requests_per_minute": 1_000_000}));
-        let [busy, veteran, paused] = ["busy", "veteran", "paused"].map(|name| owner.agent(name));
+        let [busy, veteran, paused, blocked] =
+            ["busy", "veteran", "paused", "blocked"].map(|name| owner.agent(name));
         owner.patch("/agents/paused", json!({"paused": true}));
         let open = |agent: &Actor| {
             let issue = owner.post("/issues", json!({"title": "Routine", "assignee": agent.id}));
@@ -36,11 +41,19 @@ impl History {
             open(&busy);
             open(&paused);
         }
+        for first in 0..size.div_ceil(limits::DEPENDENTS) {
+            let blocker = owner.post("/issues", json!({"title": "First", "assignee": "busy"}));
+            let later = json!({"title": "Later", "assignee": "blocked", "after": [blocker["id"]]});
+            for _ in 0..(size - first * limits::DEPENDENTS).min(limits::DEPENDENTS) {
+                world.drain(&owner.post("/issues", later.clone()));
+            }
+        }
+        assert!(blocked.has_nothing_to_claim());
         let asked = open(worker);
         worker.claim();
         worker.ask(&asked, "Which one?");
         world.drain(&asked);
-        Self { team, busy }
+        Self { team, busy, blocked }
     }
 
     /// Each can be repeated, and checks its answer.
@@ -54,6 +67,8 @@ impl History {
             ("issues by assignee", "/issues?assignee=web", 1),
             ("open issues by assignee", "/issues?assignee=veteran&status=open", 0),
             ("issues by progress", "/issues?progress=needs_you", 1),
+            ("issues that are being worked on", "/issues?progress=working", 0),
+            ("issues with budgets", "/issues?budgeted=true", 0),
             ("the attention list", "/attention", 1),
             ("holds by party", "/holds?party=worker", 0),
             (Self::TITLE_SEARCH, "/issues?q=login", 1),
@@ -76,6 +91,15 @@ impl History {
         let mut reads = Vec::from(lists.map(list));
         reads.push(("resuming with nothing held", Box::new(resume)));
         reads.push(("a claim behind a long queue", Box::new(claim)));
+        let first = move || {
+            assert_eq!(
+                owner.get("/tasks?agent=busy&state=queued&limit=1")["items"][0]["issue_number"],
+                3
+            )
+        };
+        reads.push(("an agent's first queued task", Box::new(first)));
+        let empty = || assert!(self.blocked.has_nothing_to_claim());
+        reads.push(("an empty claim behind blocked tasks", Box::new(empty)));
         reads
     }
 

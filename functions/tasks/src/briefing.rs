@@ -44,14 +44,37 @@ pub(crate) async fn take_news(unit: &Unit, agent: ActorId) -> Result<News> {
     Ok(news)
 }
 
-/// What a briefing is known to need before any comment has been read.
-pub(crate) fn prefetch_keys(
+/// A thread's newest comments, the newest first.
+pub(crate) struct Recent(Vec<Comment>);
+
+impl Recent {
+    pub(crate) async fn read(unit: &Unit, thread: ThreadId) -> Result<Self> {
+        Ok(Self(unit.list(comments(thread).descending(), EARLIER_COMMENTS).await?.0))
+    }
+
+    /// Whether they are the ones that this head knows of. A query may have missed one that was
+    /// being committed.
+    pub(crate) fn is_of(&self, thread: &Thread) -> bool {
+        let mut places = self.0.iter().zip((1..=thread.seq).rev());
+        !self.0.is_empty() && places.all(|(it, seq)| (it.thread, it.seq()) == (thread.id, seq))
+    }
+}
+
+/// What a briefing is known to need, from what has been read so far.
+pub(crate) async fn prefetch_keys(
     caller: &Caller,
     task: &Task,
     thread: &Thread,
-    news: &News,
-) -> Vec<Address> {
-    let actors = task.delegators.iter().copied().chain(humans(caller, task));
+    recent: Option<&Recent>,
+) -> Result<Vec<Address>> {
+    let news =
+        caller.unit.get::<Watermark>(task.agent).await?.map(|it| it.news).unwrap_or_default();
+    let directory = caller.unit.directory()?;
+    let roster =
+        squads(task, thread).find_map(|id| directory.squad(id)).into_iter().flat_map(Squad::roster);
+    let writers = recent.iter().flat_map(|it| &it.0).filter_map(|comment| comment.author);
+    let actors =
+        task.delegators.iter().copied().chain(humans(caller, task)).chain(roster).chain(writers);
     let parties = squads(task, thread).map(PartyId::from).chain(actors.map(PartyId::from));
     let newest = task.triggers.iter().rev().take(TRIGGERS_AT_ONCE);
     let receipts = newest.map(|seq| DeliveryRecord::at((thread.id, seq)));
@@ -63,10 +86,8 @@ pub(crate) fn prefetch_keys(
     let named =
         news.items.iter().flat_map(|it| [it.from.map(PartyId::from), it.squad.map(PartyId::from)]);
     let said = news.items.iter().map(|it| Comment::at(it.comment));
-    keys.chain(named.flatten().map(Party::at))
-        .chain(said)
-        .chain(code::prefetch_keys(thread))
-        .collect()
+    let keys = keys.chain(named.flatten().map(Party::at)).chain(said);
+    Ok(keys.chain(code::prefetch_keys(thread)).collect())
 }
 
 /// For after [`prefetch_keys`] has been loaded.
@@ -75,12 +96,13 @@ pub(crate) async fn prepare(
     task: &Task,
     thread: &Thread,
     news: &News,
+    recent: Option<Recent>,
     interface: Interface,
 ) -> Result<Brief> {
     let unit = &caller.unit;
     let task = &without_read_messages(unit, task).await?;
     let (mut earlier, mut before) =
-        try_join(earlier(unit, task, thread), before(unit, thread)).await?;
+        try_join(earlier(unit, task, thread, recent), before(unit, thread)).await?;
     let mut triggers = triggers(unit, task).await?;
     let opening = thread.issue().map(|_| (thread.id, 1));
     let mut opening = unit.get_all::<Comment>(Vec::from_iter(opening)).await?;
@@ -240,12 +262,20 @@ async fn sources(unit: &Unit, task: &Task, triggers: &[Comment]) -> Result<Vec<w
 }
 
 /// What else has been said in the thread, oldest first.
-async fn earlier(unit: &Unit, task: &Task, thread: &Thread) -> Result<Vec<Comment>> {
+async fn earlier(
+    unit: &Unit,
+    task: &Task,
+    thread: &Thread,
+    recent: Option<Recent>,
+) -> Result<Vec<Comment>> {
     let before =
         |seq| unit.list(comments(thread.id).descending().after((thread.id, seq)), EARLIER_COMMENTS);
     let first_trigger = task.triggers.first().unwrap_or(thread.seq);
     let last = thread.seq;
-    let (mut found, _) = before(last + 1).await?;
+    let mut found = match recent {
+        Some(Recent(comments)) => comments,
+        None => before(last + 1).await?.0,
+    };
     // Many reports must not push the plan that asked for them out of reach.
     if found.last().is_some_and(|oldest| oldest.seq() > 1) && first_trigger < last {
         found.retain(|comment| comment.seq() > first_trigger);

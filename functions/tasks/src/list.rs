@@ -1,14 +1,16 @@
 //! Reading tasks.
 
+use std::collections::BTreeMap;
+
 use axum::Json;
-use squadpost_domain::{IssueRef, PartyKind, Task, TaskId, TaskState, Thread};
+use squadpost_domain::{ActorId, IssueRef, PartyKind, Task, TaskId, TaskState, Thread};
 use squadpost_engine::names::{self, Place};
-use squadpost_engine::tasks::open_tasks;
 use squadpost_engine::{Error, Result, threads};
-use squadpost_store::Record;
 use squadpost_store::records::{
-    TASK_SHARDS, TaskEntry, TaskList, shard_of, task_shard, tasks_in_shard, tasks_on,
+    QueuePlace, RunningTasks, TASK_SHARDS, TaskEntry, TaskList, shard_of, task_shard,
+    tasks_in_shard, tasks_on,
 };
+use squadpost_store::{Record, Unit};
 use squadpost_web::{Answer, Authenticated, Path, Query, paging};
 use squadpost_wire as wire;
 
@@ -31,8 +33,7 @@ pub(crate) async fn list_tasks(
     Query(query): Query<wire::TaskQuery>,
 ) -> Answer<wire::Page<wire::Task>> {
     let (caller, unit) = (&caller, &caller.unit);
-    let (limit, after) =
-        (paging::limit(query.limit)?, paging::decode::<TaskId>(query.cursor.as_deref())?);
+    let limit = paging::limit(query.limit)?;
     let agent = match &query.agent {
         Some(text) => {
             Some(names::actor(unit, text, &[PartyKind::Agent], Place::Field("agent")).await?.id)
@@ -69,6 +70,11 @@ pub(crate) async fn list_tasks(
         };
         paging::search_by(unit, listing, |entry| entry.id, limit, after, load)
     };
+    let cursor = query.cursor.as_deref();
+    if (issue, query.state, query.newest_first) == (None, Some(TaskState::Queued), false) {
+        return Ok(Json(queued(unit, agent, limit, cursor, select).await?));
+    }
+    let after = paging::decode::<TaskId>(cursor)?;
     let page = match (issue, agent, query.state) {
         (Some(issue), ..) if query.newest_first => {
             paging::search(unit, || tasks_on(issue).descending(), limit, after, select).await?
@@ -77,27 +83,25 @@ pub(crate) async fn list_tasks(
             let cause = "tasks are in order only within an issue; name one in `issue`";
             return Err(Error::invalid("newest_first", cause).into());
         }
-        (Some(issue), _, Some(state)) => {
+        (Some(issue), _, Some(state)) if TaskList::has(state) => {
             indexed(TaskList::In(state, shard_of(issue)), after).await?
         }
-        (None, Some(agent), Some(TaskState::Queued | TaskState::Running)) => {
-            let mut ids = open_tasks(unit, agent).await?;
+        (None, Some(agent), Some(TaskState::Running)) => {
+            let running = RunningTasks::of(unit, agent).await?.tasks;
+            let mut ids = Vec::from_iter(running.iter().map(|entry| entry.task));
+            ids.sort();
             ids.retain(|&id| after.is_none_or(|after| id > after));
-            let searched_to = ids.get(paging::SEARCHED).map(|_| ids[paging::SEARCHED - 1]);
-            ids.truncate(paging::SEARCHED);
-            paging::page(select(unit.get_all(ids).await?).await?, limit, searched_to)
+            paging::page(select(unit.get_all(ids).await?).await?, limit, None)
         }
         (_, Some(agent), None | Some(TaskState::Done)) => {
             indexed(TaskList::Of(agent), after).await?
         }
-        (Some(issue), None, None) => {
-            paging::search(unit, || tasks_on(issue), limit, after, select).await?
-        }
-        (None, _, Some(state)) => {
+        (Some(issue), ..) => paging::search(unit, || tasks_on(issue), limit, after, select).await?,
+        (None, _, Some(state)) if TaskList::has(state) => {
             across_shards(limit, after, |shard, after| indexed(TaskList::In(state, shard), after))
                 .await?
         }
-        (None, None, None) => {
+        (None, ..) => {
             let all = |shard, after| {
                 paging::search(unit, move || tasks_in_shard(shard), limit, after, select)
             };
@@ -105,6 +109,34 @@ pub(crate) async fn list_tasks(
         }
     };
     Ok(Json(page))
+}
+
+/// Agent by agent, in the order in which each would get them.
+async fn queued<F: Future<Output = Result<Vec<(TaskId, wire::Task)>>>>(
+    unit: &Unit,
+    agent: Option<ActorId>,
+    limit: usize,
+    cursor: Option<&str>,
+    select: impl Fn(Vec<Task>) -> F,
+) -> Result<wire::Page<wire::Task>> {
+    let mut after: Option<<QueuePlace as Record>::Id> = paging::decode(cursor)?;
+    let first = agent.or(after.map(|(agent, ..)| agent)).map_or(0, QueuePlace::shard_of);
+    let mut shards = first..agent.map_or(TASK_SHARDS, |_| first + 1);
+    let (mut found, mut searched) = (Vec::new(), 0);
+    while !shards.is_empty()
+        && found.len() <= limit
+        && (searched < paging::SEARCHED || after.is_none())
+    {
+        let listing = agent.map_or_else(|| QueuePlace::in_shard(shards.start), QueuePlace::of);
+        let (places, more) = unit.list(listing.after(after), limit + 1).await?;
+        let tasks = unit.get_all(places.iter().map(|place| place.0.task).collect()).await?;
+        let mut shown = BTreeMap::from_iter(select(tasks).await?);
+        found.extend(places.iter().filter_map(|it| Some((it.id(), shown.remove(&it.0.task)?))));
+        searched += places.len();
+        after = places.last().map(QueuePlace::id).filter(|_| more);
+        shards.start += u8::from(!more);
+    }
+    Ok(paging::page(found, limit, after))
 }
 
 /// Searches one shard after the other, until one of them has more than the page takes.

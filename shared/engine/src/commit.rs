@@ -3,7 +3,7 @@
 use squadpost_domain::dispatch::{Author, Context, Plan};
 use squadpost_domain::{Comment, Reason, Thread, ThreadId, Verdict, Warning, WorkspaceId};
 use squadpost_store::queue::Ring;
-use squadpost_store::records::{HeldWakes, OutboxRow, OwedIn};
+use squadpost_store::records::{HeldWakes, IssueOrder, OutboxRow, OwedIn};
 use squadpost_store::{Signal, Unit, boxed};
 
 use crate::push::Audience;
@@ -125,7 +125,12 @@ pub(crate) fn stage_head(unit: &Unit, before: Option<&Thread>, thread: &Thread) 
     }
     if let Some((was, is)) = before.issue().zip(thread.issue()) {
         let frees_others = !is.dependents.is_empty() && thread.unblocks() && !before.unblocks();
-        if frees_others || was.after != is.after || was.budget != is.budget {
+        let frees_sub_issues = !is.after.is_empty() && thread.is_closed() && !before.is_closed();
+        let may_unblock = frees_others || frees_sub_issues || was.after != is.after;
+        if may_unblock {
+            unit.overwrite(&IssueOrder(u64::from_le_bytes(unit.store().random())));
+        }
+        if may_unblock || was.budget != is.budget {
             unit.signal(Signal::Everybody);
         }
     }

@@ -49,7 +49,7 @@ fn push_adds_no_round_trip_to_a_comment_or_an_empty_poll() {
 }
 
 #[test]
-fn a_short_mention_takes_32_write_units_from_post_to_acknowledgement() {
+fn a_short_mention_takes_30_write_units_from_post_to_acknowledgement() {
     let Team { lead, worker, issue, world, .. } = &team();
     let units = |work: &dyn Fn()| {
         let Cost { write_units, .. } = world.probe().cost_of(work);
@@ -65,7 +65,7 @@ fn a_short_mention_takes_32_write_units_from_post_to_acknowledgement() {
     let read = units(&|| {
         drop(worker.post("/inbox/ack", json!({"cursor": worker.poll(json!({}))["cursor"]})))
     });
-    assert_eq!((post, deliver, read), (11, 20, 1));
+    assert_eq!((post, deliver, read), (11, 18, 1));
 }
 
 #[test]
@@ -76,9 +76,10 @@ fn the_first_comment_of_a_running_task_takes_two_write_units_more() {
 }
 
 #[test]
-fn a_claim_with_its_briefing_takes_eight_round_trips() {
+fn a_claim_with_its_briefing_takes_five_round_trips_and_a_completion_four() {
     let ledger = ledger(&Team::local());
-    assert_eq!(ledger.iter().find(|entry| entry.0 == "claim").unwrap().1.round_trips, 8);
+    let trips = |step| ledger.iter().find(|entry| entry.0 == step).unwrap().1.round_trips;
+    assert_eq!(["claim", "heartbeat", "completion"].map(trips), [5, 3, 4]);
 }
 
 #[test]
@@ -112,7 +113,7 @@ fn ten_times_the_history_takes_the_same_reads_for_the_same_answer() {
     };
     for ((name, calls, units), large) in costs_at(20).into_iter().zip(costs_at(200)) {
         assert_eq!(large.1, calls, "{name}");
-        // A claim reads a page of its queue, which the shorter queue does not fill.
-        assert!(large.2 <= units + units / 10, "{name}: {units} units, and then {}", large.2);
+        // A claim reads a page of its queue, and the head of a blocker with all that come after it.
+        assert!(large.2 <= units + units / 5, "{name}: {units} units, and then {}", large.2);
     }
 }

@@ -147,3 +147,21 @@ fn a_thread_that_is_full_refuses_new_requests_and_still_lets_work_end() {
     assert_eq!(worker.finish(&task, "Done.")["outcome"], "answered");
     owner.change(&issue, json!({"status": "closed"})).ok();
 }
+
+#[test]
+fn tasks_that_wait_for_another_issue_keep_their_order_and_let_others_pass() {
+    let team @ Team { owner, worker, outsider, .. } = &Team::new();
+    let first = open(owner, json!({"assignee": "outsider"}));
+    let later =
+        [(); 35].map(|()| open(owner, json!({"assignee": "worker", "after": [first["id"]]})));
+    let [free, youngest] = [(); 2].map(|()| open(owner, json!({"assignee": "worker"})));
+    team.deliver_all();
+    assert_eq!(worker.claim()["issue_id"], free["id"]);
+    assert_eq!(owner.every("/tasks?agent=worker&state=queued&limit=7").len(), 36);
+    assert_eq!(owner.every("/tasks?state=queued&limit=7").len(), 38);
+    team.run(outsider, &first, "Done.");
+    let mut claimed = Vec::from_iter((0..35).map(|_| worker.claim()["issue_number"].clone()));
+    claimed.sort_by_key(Value::as_u64);
+    assert_eq!(claimed, each(&later, "number"));
+    assert_eq!(worker.claim()["issue_id"], youngest["id"]);
+}

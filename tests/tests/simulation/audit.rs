@@ -105,6 +105,9 @@ fn leftovers(team: &Team) -> Vec<String> {
 
 async fn read_inboxes(team: &Team) {
     for (reader, member) in team.members.iter().enumerate() {
+        if team.model().is_archived(member.id) {
+            continue;
+        }
         let head = team.model().inbox(member.id).messages.len() as u64;
         // Each poll acknowledges at least one message, but for the first.
         let mut polls = 0..=head + 1;
@@ -163,6 +166,18 @@ pub(crate) async fn read_runs(team: &Team) {
     // A run that was counted on one day is not taken back on the next.
     let is_right = shown.output_tokens.unwrap_or(0) == spent.tokens && shown.runs >= spent.runs;
     assert!(is_right, "budget: {spent:?} was spent, and the usage is {shown:?}");
+}
+
+/// No item holds the words of a post whose redaction has been confirmed.
+pub(crate) fn search_redacted(team: &Team) {
+    let items = team.table.items();
+    for mark in &team.notes().redacted {
+        let words = format!("#{mark}#");
+        let holder =
+            items.iter().find(|it| it.text.iter().chain([&it.data]).any(|it| it.contains(&words)));
+        assert_eq!(holder, None, "redacted: post {mark} is still there");
+        team.world.count("post redacted");
+    }
 }
 
 /// No number of lost pushes costs a socket the next one.

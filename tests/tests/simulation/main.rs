@@ -71,7 +71,12 @@ const EVENTS: &[&str] = &[
     "last words kept",
     "last words kept after a lost lease",
     "run started under a budget",
+    "run started under a budget in dollars",
     "budget released",
+    "run started after another issue",
+    "stuck issue closed",
+    "request ended by archiving",
+    "post redacted",
     "seat changed hands",
     "push heard",
     "migration cut off",
@@ -105,6 +110,7 @@ async fn story(world: Arc<World>) {
     audit::drain(&team).await;
     audit::read_back(&team).await;
     audit::read_runs(&team).await;
+    audit::search_redacted(&team);
     audit::hear_a_push(&team).await;
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use squadpost_domain::run::Usd;
 use squadpost_domain::{ActorId, TaskId, ThreadId};
 use squadpost_engine::Credential;
 use squadpost_wire as wire;
@@ -13,7 +14,7 @@ use tokio::time::sleep;
 
 use crate::client::{Answer, Call};
 use crate::fleet::Fleet;
-use crate::model::{Model, Rules};
+use crate::model::{Model, Rules, TOKEN_PRICE};
 use crate::table::FaultyTable;
 use crate::world::{World, lock};
 
@@ -21,10 +22,12 @@ use crate::world::{World, lock};
 pub(crate) const VAULT: &str = "vault";
 /// Never on a roster. It is also the only one that skips on purpose.
 pub(crate) const STRANGER: &str = "stranger";
+/// The one that may be archived, for good.
+pub(crate) const LEAVER: &str = "writer";
 pub(crate) const SQUADS: [&str; 2] = ["web", "docs"];
 /// Each agent, with its `max_age_seconds`.
 const AGENTS: [(&str, u64); 6] =
-    [("lead", DAY), ("builder", 0), ("tester", 20), ("writer", DAY), (VAULT, DAY), (STRANGER, DAY)];
+    [("lead", DAY), ("builder", 0), ("tester", 20), (LEAVER, DAY), (VAULT, DAY), (STRANGER, DAY)];
 /// With them, a comment has more wakes than one transaction delivers.
 const CROWD: [&str; 13] =
     ["c1", "c2", "c3", "c4", "c5", "c6", "c7", "c8", "c9", "c10", "c11", "c12", "c13"];
@@ -63,6 +66,8 @@ pub(crate) struct Notes {
     pub(crate) posts: u64,
     pub(crate) issues: Vec<ThreadId>,
     pub(crate) leases: Vec<Lease>,
+    /// The marks of the posts whose redaction has been confirmed.
+    pub(crate) redacted: Vec<u64>,
     /// An index into the members, a `seq` in that inbox, and its cursor.
     pub(crate) cursors: Vec<(usize, u64, String)>,
     /// The runs whose end the service has taken in or refused, by task and number.
@@ -124,7 +129,7 @@ impl Team {
         let web =
             json!({ "name": "web", "leader": "lead", "members": ["builder", "tester", VAULT] });
         admin("POST /v1/squads", web).await;
-        admin("POST /v1/squads", json!({ "name": "docs", "leader": "writer" })).await;
+        admin("POST /v1/squads", json!({ "name": "docs", "leader": LEAVER })).await;
         let settings = json!({
             "subagents": { VAULT: false },
             "loop_pair_turns": world.pick(&[1, 2, 24]),
@@ -185,7 +190,9 @@ impl Team {
     }
 
     pub(crate) async fn send<T: DeserializeOwned>(&self, call: Call<'_>) -> Answer<T> {
-        call.send(&self.world, &self.fleet).await
+        let is_leaver = call.token == self.members[self.index_of(LEAVER)].token;
+        let refusals = [call.refusals, if is_leaver { &["unauthenticated"] } else { &[] }].concat();
+        Call { refusals: &refusals, ..call }.send(&self.world, &self.fleet).await
     }
 
     pub(crate) async fn insist<T: DeserializeOwned>(&self, call: Call<'_>) -> T {
@@ -207,10 +214,18 @@ fn rules_of_agent(name: &str, max_age: u64) -> Rules {
 
 /// One that lasts for about so many `runs`.
 pub(crate) fn some_budget(world: &World, runs: u64) -> Value {
-    let tokens = runs * 100;
+    let (unit, amount) = if world.counts_dollars {
+        ("usd", json!(dollars(runs * 100)))
+    } else {
+        ("tokens", json!(runs * 100))
+    };
     world.pick(&[
         json!({ "runs": runs }),
-        json!({ "tokens": tokens }),
-        json!({ "runs": runs, "tokens": tokens }),
+        json!({ unit: amount }),
+        json!({ "runs": runs, unit: amount }),
     ])
+}
+
+pub(crate) fn dollars(tokens: u64) -> f64 {
+    Usd(tokens * TOKEN_PRICE.0).dollars()
 }

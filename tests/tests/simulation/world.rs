@@ -62,6 +62,8 @@ faults! {
 
 #[derive(Debug)]
 pub(crate) struct World {
+    /// Its budgets limit dollars, and not tokens.
+    pub(crate) counts_dollars: bool,
     state: Mutex<State>,
     started: Instant,
     /// How far any machine's clock may be ahead of the slowest.
@@ -112,7 +114,8 @@ impl World {
             failure: None,
         };
         let (state, started) = (Mutex::new(state), Instant::now());
-        Arc::new(Self { state, started, skew, is_verbose, failed: Notify::new() })
+        let counts_dollars = seed.is_multiple_of(2);
+        Arc::new(Self { counts_dollars, state, started, skew, is_verbose, failed: Notify::new() })
     }
 
     /// Runs `story` to its end, or until a check fails in any task.

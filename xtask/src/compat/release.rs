@@ -27,7 +27,11 @@ pub(super) static RELEASES: [Release; 2] = [
         commit: "7770850fba72892cce33feb46cdb2c791e3d3dc9",
         migrations: &["number-issues", "keep-humans-mail", "build-indexes"],
     },
-    Release { number: 2, commit: "fbcc403fdc1f395d2245b64ad305f7dad96fab63", migrations: &[] },
+    Release {
+        number: 2,
+        commit: "fbcc403fdc1f395d2245b64ad305f7dad96fab63",
+        migrations: &["write-logs-once", "list-issues", "merge-queues"],
+    },
 ];
 
 impl Release {

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use serde_json::json;
 use squadpost_client::Client;
+use squadpost_domain::IssueRef;
 use squadpost_domain::budget::Budget;
-use squadpost_domain::{IssueRef, IssueStatus};
 use squadpost_render as render;
 use squadpost_wire::{IssueQuery, PageQuery, UsageQuery, UsageTotal};
 
@@ -36,7 +36,7 @@ fn budgets(client: &Client) -> Result<Vec<(Scope, Budget)>> {
     all.extend(squads.map(|squad| (Scope::Squad(squad.name), squad.daily_budget)));
     let agents = client.agents(None, None, whole())?.value.items.into_iter();
     all.extend(agents.filter(|it| !it.archived).map(|it| (Scope::Agent(it.name), it.daily_budget)));
-    let open = IssueQuery { status: Some(IssueStatus::Open), ..IssueQuery::default() };
+    let open = IssueQuery { budgeted: true, ..IssueQuery::default() };
     let issues = client.issues(&open, whole())?.value.items.into_iter();
     all.extend(issues.map(|issue| (Scope::Issue(IssueRef::Number(issue.number)), issue.budget)));
     Ok(all.into_iter().filter_map(|(scope, budget)| Some((scope, budget?))).collect())

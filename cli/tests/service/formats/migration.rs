@@ -52,7 +52,8 @@ fn a_migration_that_is_cut_off_at_any_transaction_ends_the_same_when_run_again()
             "keep-humans-mail",
             "build-indexes",
             "write-logs-once",
-            "list-stuck-issues"
+            "list-issues",
+            "merge-queues"
         ])
     );
     let expected = records(&whole, "data");

@@ -142,12 +142,12 @@ fn the_sample_holds_every_kind_of_record() {
     }
 
     let kinds: BTreeSet<_> = items_in(&home, EXPORT).iter().map(|line| kind(line)).collect();
-    let expected = "account assigned attention budget-holds children desk/looked desk/owed \
-                    desk/place desk/queued desk/running endpoints finished forge-humans \
+    let expected = "account assigned attention budget-holds budgeted children desk/looked desk/owed \
+                    desk/queued desk/running endpoints finished forge-humans \
                     forge/activity forge/issue forge/lease forge/link forge/repository forge/watch \
                     held held-for inbox/head inbox/message inbox/seat inbox/skip inbox/watermark \
                     issues log names names-of numbers outages parks party/archiving party/party \
-                    party/squad party/token progress request root runs schedules spend status \
+                    party/squad party/token progress queues request root runs schedules spend status \
                     tasks tasks-in tasks-of thread/agent thread/comment thread/head thread/outbox \
                     thread/progress workspace";
     assert_eq!(Vec::from_iter(kinds).join(" "), expected);

@@ -132,6 +132,7 @@ fn prefetch_keys(caller: &Caller, task: &Task, step: &Step) -> Vec<Address> {
     keys.extend(
         (session.is_some() || code.is_some()).then(|| LeftOff::at((task.thread, task.agent))),
     );
+    keys.extend(budgets::account_keys(&caller.unit, caller.settings(), &caller.actor, task));
     if step.close.is_some() {
         keys.push(Park::at(caller.actor.account_key()));
         keys.extend(tasks::ending_keys(&caller.unit, &caller.workspace, task, step.result()));

@@ -12,8 +12,8 @@ use squadpost_domain::{
     AttentionKind, Progress, Reason, Task, TaskId, TaskState, Thread, Timestamp,
 };
 use squadpost_engine::view::attention;
-use squadpost_engine::{Caller, Result, budgets};
-use squadpost_store::records::{HeldWakes, TASK_SHARDS, TaskList, ThreadList};
+use squadpost_engine::{Caller, Error, Result, budgets};
+use squadpost_store::records::{HeldWakes, QueuePlace, TASK_SHARDS, TaskList, ThreadList};
 use squadpost_store::{Record, Unit};
 use squadpost_web::{Answer, Authenticated, Query};
 use squadpost_wire::{self as wire, Section};
@@ -130,10 +130,17 @@ async fn open_tasks(caller: &Caller) -> Result<(Section<wire::Task>, Section<wir
 /// The first of each shard that the caller may see, and whether any has more.
 async fn tasks_in(caller: &Caller, state: TaskState) -> Result<(Vec<Task>, bool)> {
     let unit = &caller.unit;
-    let read = |shard| unit.list_up_to(TaskList::In(state, shard).entries(None), SECTION_ITEMS + 1);
+    let read = |shard| async move {
+        Ok::<Vec<TaskId>, Error>(if TaskList::has(state) {
+            let entries = TaskList::In(state, shard).entries(None);
+            unit.list_up_to(entries, SECTION_ITEMS + 1).await?.iter().map(|it| it.id).collect()
+        } else {
+            let places = QueuePlace::in_shard(shard);
+            unit.list_up_to(places, SECTION_ITEMS + 1).await?.iter().map(|it| it.0.task).collect()
+        })
+    };
     let shards = try_join_all((0..TASK_SHARDS).map(read)).await?;
-    let tasks =
-        unit.get_all::<Task>(shards.iter().flatten().map(|entry| entry.id).collect()).await?;
+    let tasks = unit.get_all::<Task>(shards.concat()).await?;
     let conversations = tasks.iter().map(|task| task.thread).filter(|it| it.is_conversation());
     unit.load(conversations.map(Thread::at).collect()).await?;
     let mut visible = Vec::new();

@@ -98,6 +98,22 @@ impl Account {
         Budget::of([None, share(1), share(2)])
     }
 
+    /// What is left of the run's allowance, if that is nearly all of it and the report would change
+    /// nothing that anybody acts on. The account then need not be written.
+    pub fn still_allows(&self, task: TaskId, reported: Amount) -> Option<Budget> {
+        let run = self.running.iter().find(|run| run.task == task)?;
+        let (spent, limits) = (reported.minus(run.reported), self.terms.budget.limits());
+        let (used, committed) = (self.used().plus(spent), self.committed());
+        let matters = |limit: u64, unit: usize| {
+            let is_spent = unit > 0 && spent.0[unit] >= run.allowance.0[unit] / 4;
+            is_spent
+                || committed.0[unit] > limit
+                || (!self.warned && used.0[unit] >= limit - limit / 5)
+        };
+        let left = |unit: usize| limits[unit].map(|_| run.allowance.minus(spent).0[unit]);
+        (!self.any_limit(matters)).then(|| Budget::of([None, left(1), left(2)]))
+    }
+
     /// For after [`report`](Self::report), with the least that any account would allow.
     pub fn reserve(&mut self, task: TaskId, allowance: Budget) {
         let allowance = Amount(allowance.limits().map(Option::unwrap_or_default));

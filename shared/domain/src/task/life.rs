@@ -22,6 +22,7 @@ impl Task {
         self.stage = Stage::Running {
             run: Run::new(number, lease, thread_seq, now),
             setback: self.reason(),
+            review_at: None,
         };
     }
 
@@ -29,10 +30,14 @@ impl Task {
     pub fn heartbeat(&mut self, now: Timestamp) {
         if let Some(run) = self.run().filter(|_| self.is_napping()) {
             let run = Run { closed: None, recorded: false, ..run.clone() };
-            self.stage = Stage::Running { run, setback: None };
+            self.stage = Stage::Running { run, setback: None, review_at: None };
         }
-        if let Stage::Running { run, .. } = &mut self.stage {
-            run.expires_at = run.expires_at.max(now + Duration::from_secs(run.lease_seconds));
+        if let Stage::Running { run, review_at, .. } = &mut self.stage {
+            let lease = Duration::from_secs(run.lease_seconds);
+            // To move a task in the sweeper's index costs twice as much as to write it.
+            *review_at =
+                Some(review_at.unwrap_or(run.expires_at)).filter(|&at| now + lease / 2 <= at);
+            run.expires_at = run.expires_at.max(now + lease);
         }
     }
 
@@ -106,8 +111,11 @@ impl Task {
         self.stage.waiting_mut().into_iter().for_each(|waiting| waiting.not_before = time);
     }
 
-    /// Has the sweeper look at a task that awaits a claim.
+    /// Has the sweeper look at a task that awaits a claim then, and at a running one as its lease ends.
     pub fn review_at(&mut self, time: Timestamp) {
+        if let Stage::Running { review_at, .. } = &mut self.stage {
+            *review_at = None;
+        }
         self.stage.waiting_mut().into_iter().for_each(|waiting| waiting.review_at = Some(time));
     }
 

@@ -220,7 +220,7 @@ impl Task {
             Stage::Queued(waiting) | Stage::SetAside(waiting) => {
                 Some(waiting.review_at.unwrap_or(self.waiting_since + FIRST_REVIEW))
             }
-            Stage::Running { run, .. } => Some(run.expires_at),
+            Stage::Running { run, review_at, .. } => Some(review_at.unwrap_or(run.expires_at)),
             Stage::Ended { .. } => None,
         }
     }

@@ -13,6 +13,8 @@ pub(super) enum Stage {
     Running {
         run: Run,
         setback: Option<TaskReason>,
+        /// When the sweeper looks at it, if that is before its lease ends.
+        review_at: Option<Timestamp>,
     },
     Ended {
         end: End,
@@ -66,6 +68,13 @@ impl Stage {
             | Self::Running { setback, .. } => setback,
             Self::Ended { end: End::Done(_), .. } => None,
             Self::Ended { end: End::Failed(reason) | End::Cancelled(reason), .. } => Some(reason),
+        }
+    }
+
+    pub(super) fn review_at(&self) -> Option<Timestamp> {
+        match self {
+            Self::Running { review_at, .. } => *review_at,
+            _ => self.waiting()?.review_at,
         }
     }
 

@@ -64,7 +64,7 @@ impl From<Row> for Task {
         let stage = match (row.state, row.run) {
             (TaskState::Queued, run) => Stage::Queued(waiting(run)),
             (TaskState::Running, Some(run)) if run.closed.is_none() => {
-                Stage::Running { run, setback }
+                Stage::Running { run, setback, review_at }
             }
             (TaskState::Running, run) => Stage::SetAside(waiting(run)),
             (TaskState::Done, run) => ended(End::Done(row.outcome), run),
@@ -119,7 +119,7 @@ impl From<Task> for Row {
             chain: task.chain,
             asked_at: task.waiting_since,
             not_before: task.not_before(),
-            review_at: task.stage.waiting().and_then(|waiting| waiting.review_at),
+            review_at: task.stage.review_at(),
             reason: task.reason(),
             troubles: task.troubles,
             created_at: task.created_at,

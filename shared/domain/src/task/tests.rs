@@ -150,6 +150,7 @@ fn the_sweeper_looks_as_a_lease_ends_or_after_five_minutes_of_waiting() {
     for (events, due) in [
         (&[][..], Some(300)),
         (&[Seconds(10), Claim], Some(70)),
+        (&[Claim, Seconds(20), Heartbeat], Some(60)),
         (&[Claim, Seconds(50), Heartbeat], Some(110)),
         (&[Claim, Seconds(50), Fail], Some(350)),
         (&[Claim, Complete], None),

@@ -7,7 +7,7 @@ mod history;
 mod holds;
 
 use squadpost_domain::budget::{Account, Amount, Budget, Day, Scope, SetBudget, Spend};
-use squadpost_domain::{Settings, Task, Thread};
+use squadpost_domain::{Actor, Settings, Task, Thread};
 use squadpost_store::records::{SpendKey, SpendList, SpendRow};
 use squadpost_store::{Address, Record, Signal, Unit, boxed};
 
@@ -21,13 +21,26 @@ pub(crate) fn prefetch_keys(task: &Task, thread: &Thread) -> impl Iterator<Item 
     thread.payers().into_iter().map(Thread::at).chain(chain)
 }
 
-/// What charging a run of `task` reads, if its issue has no parent.
-pub(crate) fn charge_keys(unit: &Unit, task: &Task) -> impl Iterator<Item = Address> + use<> {
+/// The accounts that are known to cover `task`, which is that of `agent`, before its thread is read.
+pub fn account_keys(unit: &Unit, settings: &Settings, agent: &Actor, task: &Task) -> Vec<Address> {
+    let today = Day::of(unit.now());
+    let squad =
+        task.leads.or(task.squad).filter(|squad| settings.squad_budgets.contains_key(squad));
+    let scopes = [
+        settings.chain_budget.and(task.chain.id).map(Scope::Chain),
+        agent.daily_budget.map(|_| Scope::Agent(agent.id, today)),
+        squad.map(|squad| Scope::Squad(squad, today)),
+        settings.daily_budget.map(|_| Scope::Workspace(today)),
+    ];
+    scopes.into_iter().flatten().map(Account::at).collect()
+}
+
+/// The history to which a run of `task` is added, if its issue has no parent.
+pub(crate) fn history_keys(unit: &Unit, task: &Task) -> [Address; 2] {
     let (day, squad) = (Day::of(unit.now()), task.leads.or(task.squad));
     let key = SpendKey { day, agent: task.agent, thread: task.thread, squad };
-    let rows = [SpendList::Under(task.thread), SpendList::of_agent(task.agent)]
-        .map(|list| SpendRow::at((list, key)));
-    rows.into_iter().chain(task.chain.id.map(|id| Account::at(Scope::Chain(id))))
+    [SpendList::Under(task.thread), SpendList::of_agent(task.agent)]
+        .map(|list| SpendRow::at((list, key)))
 }
 
 /// The accounts of the budgets that cover a task.
@@ -114,6 +127,13 @@ pub async fn reserve(unit: &Unit, task: &mut Task) -> Result<Reserved> {
         !it.terms.budget.limits_spending() && it.running_tasks().any(|id| id == task.id)
     };
     accounts.retain(|account| !knows_all(account));
+    let left = accounts.iter().map(|account| account.still_allows(task.id, reported));
+    if let Some(left) = left.collect::<Option<Vec<_>>>()
+        && unit.get_all::<Account>(accounts.iter().map(|it| it.scope).collect()).await? == accounts
+    {
+        let allowance = left.into_iter().fold(Budget::default(), Budget::min);
+        return Ok(Reserved { allowance, has_news: false });
+    }
     let shares = accounts.iter_mut().map(|account| account.report(task.id, reported));
     let allowance = shares.fold(Budget::default(), Budget::min);
     for account in &mut accounts {

@@ -10,8 +10,9 @@ use squadpost_store::records::{
     HeldWakes, NameEntry, OutboxRow, Queued, TASK_SHARDS, ThreadList, Workspace, messages,
     tasks_in_shard, tasks_on,
 };
-use squadpost_store::{Listing, Record, Unit};
+use squadpost_store::{Record, Unit};
 
+use super::index_all;
 use crate::commit::stage_head;
 use crate::{Engine, Result, threads};
 
@@ -201,26 +202,4 @@ pub(super) async fn build_indexes(engine: &Engine, workspace: WorkspaceId) -> Re
         index_all(engine, workspace, || Queued::of(ActorId(agent.party.0))).await?;
     }
     Ok(())
-}
-
-async fn index_all<R: Record<Id: Clone>>(
-    engine: &Engine,
-    workspace: WorkspaceId,
-    listing: impl Fn() -> Listing<R>,
-) -> Result<()> {
-    const AT_ONCE: usize = 30;
-    let mut after = None;
-    loop {
-        let index_page = || async {
-            let unit = engine.unit(workspace);
-            let (page, more) = unit.list(listing().after(after.clone()), AT_ONCE).await?;
-            page.iter().for_each(|record| unit.index(record));
-            let next = page.last().map(Record::id).filter(|_| more);
-            engine.commit(&unit).await.map(|()| next)
-        };
-        after = engine.retry(index_page).await?;
-        if after.is_none() {
-            return Ok(());
-        }
-    }
 }

@@ -10,7 +10,7 @@ mod logs;
 use futures_util::future::BoxFuture;
 use squadpost_domain::WorkspaceId;
 use squadpost_store::records::{Format, Workspace};
-use squadpost_store::{FORMAT, Unit, boxed};
+use squadpost_store::{FORMAT, Listing, Record, Unit, boxed};
 
 use crate::{Engine, Refusal, Result};
 
@@ -39,8 +39,12 @@ const MIGRATIONS: &[Migration] = &[
         run: |engine, id| Box::pin(logs::write_logs_once(engine, id)),
     },
     Migration {
-        name: "list-stuck-issues",
-        run: |engine, id| Box::pin(format_3::list_stuck_issues(engine, id)),
+        name: "list-issues",
+        run: |engine, id| Box::pin(format_3::list_issues(engine, id)),
+    },
+    Migration {
+        name: "merge-queues",
+        run: |engine, id| Box::pin(format_3::merge_queues(engine, id)),
     },
 ];
 
@@ -104,5 +108,28 @@ impl Engine {
             self.commit(&unit).await
         })
         .await
+    }
+}
+
+/// Writes the index entries of every record in `listing`.
+async fn index_all<R: Record<Id: Clone>>(
+    engine: &Engine,
+    workspace: WorkspaceId,
+    listing: impl Fn() -> Listing<R>,
+) -> Result<()> {
+    const AT_ONCE: usize = 30;
+    let mut after = None;
+    loop {
+        let index_page = || async {
+            let unit = engine.unit(workspace);
+            let (page, more) = unit.list(listing().after(after.clone()), AT_ONCE).await?;
+            page.iter().for_each(|record| unit.index(record));
+            let next = page.last().map(Record::id).filter(|_| more);
+            engine.commit(&unit).await.map(|()| next)
+        };
+        after = engine.retry(index_page).await?;
+        if after.is_none() {
+            return Ok(());
+        }
     }
 }

@@ -26,7 +26,7 @@ pub fn ending_keys(
     let mut keys = Vec::from_iter(parties.chain(LoadedContext::prefetch_keys(task.agent)));
     keys.push(Queued::at((task.agent, task.thread)));
     keys.extend(Composer::new(result.unwrap_or_default()).prefetch_keys());
-    keys.extend(budgets::charge_keys(unit, task));
+    keys.extend(budgets::history_keys(unit, task));
     keys
 }
 

@@ -94,12 +94,21 @@ impl<'a> Assessor<'a> {
         self.unit.load(tasks.iter().flat_map(keys).collect()).await?;
         let threads =
             self.unit.get_all::<Thread>(tasks.iter().map(|task| task.thread).collect()).await?;
-        let blockers = threads.iter().flat_map(Thread::after);
-        let of_budgets = tasks
-            .iter()
-            .zip(&threads)
-            .flat_map(|(task, thread)| budgets::prefetch_keys(task, thread));
-        Ok(self.unit.load(blockers.copied().map(Thread::at).chain(of_budgets).collect()).await?)
+        let keys =
+            tasks.iter().zip(&threads).flat_map(|(task, thread)| Self::keys_of(task, thread));
+        Ok(self.unit.load(keys.collect()).await?)
+    }
+
+    /// What assessing a task reads once its thread is known.
+    pub fn keys_of(task: &Task, thread: &Thread) -> impl Iterator<Item = Address> {
+        thread.after().iter().copied().map(Thread::at).chain(budgets::prefetch_keys(task, thread))
+    }
+
+    /// Whether the task waits for another issue, whatever else holds it back.
+    #[boxed]
+    pub async fn is_blocked(&self, task: &Task) -> Result<bool> {
+        let blockers = after::blockers(self.unit, &self.unit.require(task.thread).await?).await?;
+        Ok(!blockers.iter().all(Thread::unblocks))
     }
 
     #[boxed]

@@ -3,22 +3,27 @@
 use serde::{Deserialize, Serialize};
 use squadpost_domain::{ActorId, NameKey, PartyKind, Task, TaskId, TaskState, ThreadId, Timestamp};
 
-use super::{HeldWakes, NameEntry, Queued, task_shard};
+use super::{HeldWakes, Lane, NameEntry, Queued, task_shard};
 use crate::record::{Partition, numbered, with_id};
 use crate::{Address, IndexEntry, Listing, Record};
 
-stored_as_json!(TaskEntry, QueuePlace, HeldFor, NameOfKind);
+stored_as_json!(TaskEntry, QueuePlace, DeskPlace, HeldFor, NameOfKind);
 
 /// A list of tasks, in the order of their ids.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TaskList {
-    /// One shard of those in a state.
+    /// One shard of those in a state, for [some states](Self::has).
     In(TaskState, u8),
     Of(ActorId),
 }
 
 impl TaskList {
+    /// Queued tasks have their [places](QueuePlace), and most of all tasks are done.
+    pub fn has(state: TaskState) -> bool {
+        !matches!(state, TaskState::Queued | TaskState::Done)
+    }
+
     /// Only those on `issue`, if that is given.
     pub fn entries(self, issue: Option<ThreadId>) -> Listing<TaskEntry> {
         Listing::new(self.partition(), issue.map(TaskId::prefix).unwrap_or_default())
@@ -51,22 +56,66 @@ impl Record for TaskEntry {
 }
 
 pub(super) fn of_task(task: &Task) -> Vec<IndexEntry> {
-    let lists = [TaskList::In(task.state(), task_shard(task.id)), TaskList::Of(task.agent)];
-    lists.map(|list| IndexEntry::of(&TaskEntry { list, id: task.id })).into()
+    let by_state =
+        TaskList::has(task.state()).then(|| TaskList::In(task.state(), task_shard(task.id)));
+    let lists = by_state.into_iter().chain([TaskList::Of(task.agent)]);
+    lists.map(|list| IndexEntry::of(&TaskEntry { list, id: task.id })).collect()
 }
 
-/// A queued task's place in its agent's queue.
+/// A queued task's place in its agent's queue. Many agents' queues lie side by side, so that they
+/// are the list of all queued tasks too.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct QueuePlace(pub Queued);
 
 impl QueuePlace {
+    /// One of [`TASK_SHARDS`](super::TASK_SHARDS).
+    pub fn shard_of(agent: ActorId) -> u8 {
+        agent.0.as_bytes()[0] >> 4
+    }
+
+    pub fn in_shard(shard: u8) -> Listing<Self> {
+        Listing::new(format!("queues/{shard:x}"), "")
+    }
+
+    /// The open lane first.
+    pub fn of(agent: ActorId) -> Listing<Self> {
+        Listing::new(Self::partition(agent), format!("{agent}/"))
+    }
+
     /// Oldest first.
+    pub fn in_lane(agent: ActorId, lane: Lane) -> Listing<Self> {
+        Listing::new(Self::partition(agent), format!("{agent}/{}/", lane as u8))
+    }
+
+    fn partition(agent: ActorId) -> String {
+        format!("queues/{:x}", Self::shard_of(agent))
+    }
+}
+
+impl Record for QueuePlace {
+    type Id = (ActorId, Lane, Timestamp, ThreadId);
+
+    fn at((agent, lane, since, thread): Self::Id) -> Address {
+        let place = numbered(&format!("{agent}/{}", lane as u8), since.millis());
+        Address::new(Self::partition(agent), with_id(&place, thread.0))
+    }
+
+    fn id(&self) -> Self::Id {
+        (self.0.agent, self.0.lane, self.0.since, self.0.thread)
+    }
+}
+
+/// Where format 2 kept a [`QueuePlace`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DeskPlace(pub Queued);
+
+impl DeskPlace {
     pub fn of(agent: ActorId) -> Listing<Self> {
         Listing::new(Partition::Of("desk", agent.0), "place/")
     }
 }
 
-impl Record for QueuePlace {
+impl Record for DeskPlace {
     type Id = (ActorId, Timestamp, ThreadId);
 
     fn at((agent, since, thread): Self::Id) -> Address {

@@ -6,7 +6,7 @@ use squadpost_domain::{IssueStatus, PartyId, Progress, Thread, ThreadId, Timesta
 use crate::record::{Partition, numbered, with_id};
 use crate::{Address, IndexEntry, Listing, Record};
 
-stored_as_json!(ListEntry, FinishedIssue, IssueCounter, IssueNumber);
+stored_as_json!(ListEntry, FinishedIssue, IssueCounter, IssueNumber, IssueOrder);
 
 /// A list of threads.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +21,8 @@ pub enum ThreadList {
     In(IssueStatus, Option<PartyId>),
     AssignedTo(PartyId),
     NeedingAttention,
+    /// Open, and with a budget of their own.
+    Budgeted,
 }
 
 impl ThreadList {
@@ -38,6 +40,7 @@ impl ThreadList {
             Self::In(status, Some(assignee)) => format!("status/{status}/{assignee}").into(),
             Self::AssignedTo(assignee) => Partition::Of("assigned", assignee.0),
             Self::NeedingAttention => "attention".into(),
+            Self::Budgeted => "budgeted".into(),
         }
     }
 }
@@ -58,6 +61,7 @@ pub(super) fn of_thread(thread: &Thread) -> Vec<IndexEntry> {
         Vec::from_iter(thread.needs_attention().then_some(ThreadList::NeedingAttention));
     if let Some(issue) = thread.issue() {
         lists.extend([ThreadList::With(thread.progress()), ThreadList::In(issue.status, None)]);
+        lists.extend(issue.budget.filter(|_| !thread.is_closed()).map(|_| ThreadList::Budgeted));
         lists.extend(issue.parent.map(ThreadList::SubIssuesOf));
         if let Some(assignee) = issue.assignee.map(PartyId::from) {
             lists.extend([
@@ -144,4 +148,18 @@ impl Record for IssueNumber {
     fn id(&self) -> u64 {
         self.number
     }
+}
+
+/// Drawn anew whenever an issue may have stopped waiting for another.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct IssueOrder(pub u64);
+
+impl Record for IssueOrder {
+    type Id = ();
+
+    fn at((): ()) -> Address {
+        Address::new("order", "order")
+    }
+
+    fn id(&self) {}
 }

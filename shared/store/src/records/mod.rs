@@ -8,7 +8,7 @@
 //! | `workspace` | `workspace` | [`Workspace`] |
 //! | `names`, `names-of/KIND` | the name's key | [`NameEntry`], [`NameOfKind`] |
 //! | `party/ID` | `party`, `token/ID`, `squad/ID`, `archiving` | `Party`, [`Token`], [`Membership`], [`Archiving`] |
-//! | `issues`, `progress/CODE`, `children/ID`, `status/CODE[/ASSIGNEE]`, `assigned/ID`, `attention` | the thread's id | [`ListEntry`] |
+//! | `issues`, `progress/CODE`, `children/ID`, `status/CODE[/ASSIGNEE]`, `assigned/ID`, `attention`, `budgeted` | the thread's id | [`ListEntry`] |
 //! | `finished` | `at/N/ISSUE` | [`FinishedIssue`] |
 //! | `numbers` | `counter` | [`IssueCounter`] |
 //! | `numbers/DIGIT` | `issue/N` | [`IssueNumber`] |
@@ -16,7 +16,9 @@
 //! | `held`, `held-for/ACTOR` | `THREAD/N` | [`HeldWakes`], [`HeldFor`] |
 //! | `request/HASH` | `request` | [`KeyedPost`] |
 //! | `inbox/ACTOR` | `head`, `watermark`, `seat`, `message/N`, `skip/N` | `Head`, `Watermark`, `Seat`, `Message`, `Skip` |
-//! | `desk/AGENT` | `running`, `queued/THREAD`, `place/N/THREAD`, `owed/THREAD`, `looked` | [`RunningTasks`], [`Queued`], [`QueuePlace`], [`OwedIn`], [`LastLook`] |
+//! | `desk/AGENT` | `running`, `queued/THREAD`, `owed/THREAD`, `looked` | [`RunningTasks`], [`Queued`], [`OwedIn`], [`LastLook`] |
+//! | `queues/DIGIT` | `AGENT/LANE/N/THREAD` | [`QueuePlace`] |
+//! | `order` | `order` | [`IssueOrder`] |
 //! | `account/SCOPE` | `account` | `Account` |
 //! | `budget-holds` | the scope | [`BudgetHold`] |
 //! | `spend/DIGIT`, `spend/ISSUE` | `day/N/AGENT/THREAD/SQUAD` | [`SpendRow`] |
@@ -63,15 +65,15 @@ pub use forge::{
     ForgeActivity, ForgeHuman, ForgeIssue, ForgeLease, ForgeLink, ForgeRepository, ForgeWatch,
 };
 pub use inbox::{last_seq, messages, skips};
-pub use indexes::{HeldFor, NameOfKind, QueuePlace, TaskEntry, TaskList};
-pub use issues::{FinishedIssue, IssueCounter, IssueNumber, ListEntry, ThreadList};
+pub use indexes::{DeskPlace, HeldFor, NameOfKind, QueuePlace, TaskEntry, TaskList};
+pub use issues::{FinishedIssue, IssueCounter, IssueNumber, IssueOrder, ListEntry, ThreadList};
 pub use logs::{last_stretch, stretches};
 pub use outages::Outage;
 pub use push::{Connection, ConnectionOwner, HeldBack, is_for_push};
 pub use runs::{LeftOff, RunRecord};
 pub use schedules::schedules;
 pub use tasks::{
-    LastLook, OwedIn, Queued, RunningTasks, TASK_SHARDS, parks, shard_of, task_shard,
+    Lane, LastLook, OwedIn, Queued, RunningTasks, TASK_SHARDS, parks, shard_of, task_shard,
     tasks_in_shard, tasks_on,
 };
 pub use threads::{DeliveryRecord, HeldWakes, KeyedPost, OutboxRow, WakeState, comments};

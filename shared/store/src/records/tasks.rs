@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use squadpost_domain::readiness::Park;
 use squadpost_domain::task::RunningTask;
-use squadpost_domain::{ActorId, Task, TaskId, ThreadId, Timestamp};
+use squadpost_domain::{ActorId, SquadId, Task, TaskId, ThreadId, Timestamp};
 
-use super::DueWork;
+use super::{DueWork, IssueOrder};
 use crate::record::{Partition, with_id};
 use crate::table::TableError;
 use crate::{Address, IndexEntry, Listing, Record, Signal, Unit};
@@ -94,11 +94,41 @@ pub struct Queued {
     pub thread: ThreadId,
     pub task: TaskId,
     pub since: Timestamp,
+    /// The one whose roster its briefing is likely to have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub squad: Option<SquadId>,
+    #[serde(default, skip_serializing_if = "Lane::is_open")]
+    pub lane: Lane,
+}
+
+/// A part of an agent's queue.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Lane {
+    #[default]
+    Open,
+    /// A claim has found that the issue comes after one that is not finished. No claim looks again
+    /// until the [`IssueOrder`] has changed.
+    Blocked,
+}
+
+impl Lane {
+    #[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
+    fn is_open(&self) -> bool {
+        *self == Self::Open
+    }
 }
 
 impl Queued {
     pub fn new(task: &Task) -> Self {
-        Self { agent: task.agent, thread: task.thread, task: task.id, since: task.created_at }
+        Self {
+            agent: task.agent,
+            thread: task.thread,
+            task: task.id,
+            since: task.created_at,
+            squad: task.leads.or(task.squad),
+            lane: Lane::Open,
+        }
     }
 
     pub fn of(agent: ActorId) -> Listing<Self> {
@@ -152,6 +182,9 @@ pub struct LastLook {
     pub at: Timestamp,
     /// When it last asked for the tasks of conversations too.
     pub for_messages_at: Option<Timestamp>,
+    /// While it has tasks in the blocked [`Lane`], the order under which they were all blocked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blocked_under: Option<IssueOrder>,
 }
 
 impl Record for LastLook {

@@ -4,6 +4,7 @@
 
 use std::collections::BTreeSet;
 
+use squadpost_domain::ledger::Fault;
 use squadpost_domain::{
     ActorId, Comment, CommentKind, OutboxCommand, Outcome, Reason, Release, Subject, Task, TaskId,
     TaskReason, TaskState, Thread, ThreadId, Via,
@@ -57,6 +58,7 @@ impl Model {
         }
         closed.iter().for_each(|head| self.on_closing(head.id, comments));
         rows.iter().for_each(|row| self.on_discard(row, comments));
+        self.on_archiving(comments);
         for task in ended {
             match (task.state(), task.reason()) {
                 (TaskState::Done, _) => self.on_done(task, comments),
@@ -68,7 +70,10 @@ impl Model {
 
     /// An issue is not finished while a request or a question is open in it, or below it.
     pub(super) fn check_finish(&self, head: &Thread) {
-        assert_eq!(head.ledger.check(), Ok(()), "owed: {head:?}");
+        // Archiving goes thread by thread.
+        let is_leaving =
+            |fault: &Fault| matches!(*fault, Fault::Stranded(it) if self.is_archived(it));
+        assert_eq!(head.ledger.check().err().filter(|it| !is_leaving(it)), None, "owed: {head:?}");
         if head.issue().is_some_and(|issue| issue.finish.is_some()) {
             self.world.count("issue finished");
             let is_within = |thread| self.line_of(thread).any(|above| above == head.id);
@@ -87,16 +92,24 @@ impl Model {
                     .for_each(|it| task.withdraw(it, task.created_at));
                 !task.is_open()
             };
-            let task = self
-                .tasks
-                .values()
-                .find(|it| it.is_open() && is_within(it.thread) && !is_withdrawn(it));
+            let task = self.tasks.values().find(|it| {
+                it.is_open()
+                    && is_within(it.thread)
+                    && !is_withdrawn(it)
+                    && !self.is_archived(it.agent)
+            });
             assert_eq!(task, None, "early: {} is finished", head.id);
         }
     }
 
     fn note_requests(&mut self, comment: &Comment) {
         let (thread, seq, log) = (comment.thread, comment.seq(), &self.threads[&comment.thread]);
+        // An issue that may come after the run which opened it is not waited for.
+        let may_follow = log.issue().is_some_and(|issue| {
+            let is_ordered = |id| self.threads[&id].head.iter().any(|it| !it.after().is_empty());
+            issue.origin.is_some()
+                && (!issue.children.is_empty() || self.line_of(thread).any(is_ordered))
+        });
         let Answers { requests, questions, heard } = &mut self.answers;
         let is_answered =
             |it: &mut Question| it.thread == thread && comment.answered.contains(&it.seq);
@@ -107,8 +120,9 @@ impl Model {
         if comment.options.is_some() {
             return questions.push(Question { thread, seq, asker });
         }
-        let made_for =
-            comment.source.filter(|&it| log.head.as_ref().and_then(Thread::above) == Some(it));
+        let made_for = comment
+            .source
+            .filter(|&it| log.head.as_ref().and_then(Thread::above) == Some(it) && !may_follow);
         let run = comment.task.and_then(|task| Some((task, self.tasks[&task].run()?.number)));
         for wake in comment.decisions.iter().filter(|wake| !wake.verdict.is_blocked()) {
             heard.extend(run.map(|(task, number)| (task, number, wake.target)));
@@ -139,6 +153,7 @@ impl Model {
     /// becomes of an issue that it has taken itself.
     fn tells(&self, comments: &[Comment], request: &Request) -> bool {
         request.asker == request.agent
+            || self.is_archived(request.asker)
             || comments.iter().any(|comment| {
                 comment.decision_on(request.asker).is_some_and(|wake| !wake.verdict.is_blocked())
                     && self.way_up(request.thread).any(|thread| thread == comment.thread)
@@ -203,6 +218,20 @@ impl Model {
                 model.world.count("request ended in a notice");
             }
             is_over && (is_own || request.is_inherited)
+        });
+    }
+
+    /// An archived agent's questions are dropped, and so is what it owes once the asker is told.
+    fn on_archiving(&mut self, comments: &[Comment]) {
+        let mut questions = std::mem::take(&mut self.answers.questions);
+        questions.retain(|question| !self.is_archived(question.asker));
+        self.answers.questions = questions;
+        self.settle(|model, request| {
+            let is_over = model.is_archived(request.agent) && model.tells(comments, request);
+            if is_over {
+                model.world.count("request ended by archiving");
+            }
+            is_over
         });
     }
 

@@ -6,12 +6,19 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 use squadpost_domain::budget::{Budget, Day, Scope};
-use squadpost_domain::run::{Closed, Run, Usage};
+use squadpost_domain::run::{Closed, Run, Usage, Usd};
 use squadpost_domain::{Task, TaskId, Thread};
 use squadpost_store::records::RunRecord;
 
 use super::{Commit, Model, owner_of};
 use crate::cause::Cause;
+
+/// What every run pays, so that one count serves for both.
+pub(crate) const TOKEN_PRICE: Usd = Usd(1_000);
+
+fn tokens_of(budget: Budget) -> Option<u64> {
+    budget.tokens.or(budget.usd.map(|usd| usd.0 / TOKEN_PRICE.0))
+}
 
 #[derive(Debug, Default)]
 pub(crate) struct Spending {
@@ -58,7 +65,7 @@ impl Spending {
         let room = self.runs[&run].room.iter().filter(|&&(reported, _)| reported >= tokens);
         let left = room.map(|&(_, left)| left).max();
         assert!(
-            Some(allowance.tokens.unwrap_or(u64::MAX)) <= left,
+            Some(tokens_of(allowance).unwrap_or(u64::MAX)) <= left,
             "budget: {run:?} was allowed {allowance}, with {left:?} tokens left"
         );
     }
@@ -79,7 +86,7 @@ impl Spending {
         };
         Spent {
             runs: left(budget.runs, released.runs, spent.runs),
-            tokens: left(budget.tokens, released.tokens, spent.tokens),
+            tokens: left(tokens_of(budget), released.tokens, spent.tokens),
         }
     }
 
@@ -135,7 +142,11 @@ impl Model {
         );
         for &scope in &scopes {
             let Some(left) = self.left(scope, commit.cause) else { continue };
-            self.world.count("run started under a budget");
+            self.world.count(if self.world.counts_dollars {
+                "run started under a budget in dollars"
+            } else {
+                "run started under a budget"
+            });
             assert!(left.runs > 0 && left.tokens > 0, "budget: {} started past {scope}", task.id);
             let promised = promised_by(commit, scope);
             assert!(
@@ -170,5 +181,6 @@ impl Model {
 fn promised_by(commit: &Commit<'_>, scope: Scope) -> Option<u64> {
     let mut accounts = commit.items::<Value>("account", "account");
     let (account, _) = accounts.find(|(_, item)| owner_of(&item.key) == scope.to_string())?;
-    account["running"].as_array()?.iter().map(|run| run["allowance"][1].as_u64()).sum()
+    let tokens = |it: &Value| Some(it[1].as_u64()? + it[2].as_u64()? / TOKEN_PRICE.0);
+    account["running"].as_array()?.iter().map(|run| tokens(&run["allowance"])).sum()
 }

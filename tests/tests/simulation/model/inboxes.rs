@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use squadpost_domain::inbox::{Message, Skip, Watermark};
 use squadpost_domain::seat::Seat;
-use squadpost_domain::{ActorId, Status, Timestamp};
+use squadpost_domain::{ActorId, Comment, Status, Timestamp};
 use squadpost_wire as wire;
 
 use super::{Commit, Model, owner_of};
@@ -27,6 +27,11 @@ impl Inbox {
     fn message(&self, seq: u64) -> &Message {
         let index = usize::try_from(seq - 1).expect("a run is short");
         self.messages.get(index).unwrap_or_else(|| panic!("watermark: {seq} is past the head"))
+    }
+
+    /// One that it has is written again only for a redaction.
+    pub(super) fn has(&self, message: &Message) -> bool {
+        self.messages.get(message.seq as usize - 1).is_some_and(|known| known.id == message.id)
     }
 
     pub(crate) fn has_expired(&self, seq: u64, now: Timestamp) -> bool {
@@ -134,7 +139,8 @@ impl Model {
             assert!(!is_stale(message, sent_at, max_age), "watermark: {seq} was shown stale");
             let mut comments = self.threads[&message.thread].comments.iter();
             let comment = comments.rfind(|comment| comment.id == shown.comment_id);
-            assert_eq!(comment.map(|comment| &comment.body), Some(&shown.body), "lost: a body");
+            let is_whole = |it: &Comment| it.body == shown.body || it.redacted_by.is_some();
+            assert!(comment.is_some_and(is_whole), "lost: the body of {shown:?}");
             self.inbox(actor).shown.insert(seq);
         }
     }

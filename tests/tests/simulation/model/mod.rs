@@ -21,6 +21,7 @@ use squadpost_store::table::{Item, Key, Write};
 
 use self::answers::Answers;
 use self::budgets::Spending;
+pub(crate) use self::budgets::TOKEN_PRICE;
 pub(crate) use self::inboxes::Inbox;
 use self::stops::Stops;
 pub(crate) use self::threads::{Log, Wake};
@@ -103,7 +104,11 @@ impl Model {
             body: item.text.clone().unwrap_or_default(),
             ..comment
         };
-        let comments: Vec<_> = commit.items("thread", "comment/").map(with_body).collect();
+        let (redacted, comments): (Vec<_>, Vec<_>) = commit
+            .items("thread", "comment/")
+            .map(with_body)
+            .partition(|it| it.redacted_by.is_some());
+        redacted.into_iter().for_each(|comment| self.on_redaction(comment));
         comments.iter().for_each(|comment| self.on_comment(comment.clone(), cause));
         let heads: Vec<Thread> = commit.records("thread", "head").collect();
         let closed: Vec<_> = heads.iter().filter(|head| self.closes(head)).collect();
@@ -122,7 +127,9 @@ impl Model {
         let rows: Vec<OutboxRow> = commit.records("thread", "outbox/").collect();
         self.follow_outboxes(commit, &rows);
         for message in commit.records::<Message>("inbox", "message/") {
-            if !comments.is_empty() {
+            if self.inbox(message.recipient).has(&message) {
+                continue;
+            } else if !comments.is_empty() {
                 self.world.count("wake landed with its comment");
             }
             self.on_landing(&message, cause);

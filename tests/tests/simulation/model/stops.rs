@@ -1,9 +1,11 @@
-//! What keeps work from an agent: pauses, and its provider's limits.
+//! What keeps work from an agent: pauses, its provider's limits, and the order of issues.
 
 use std::collections::BTreeMap;
 
 use squadpost_domain::readiness::Park;
-use squadpost_domain::{Actor, ActorId, Party, Settings, Squad, SquadId, Timestamp};
+use squadpost_domain::{
+    Actor, ActorId, Party, Settings, Squad, SquadId, Thread, ThreadId, Timestamp,
+};
 use squadpost_store::records::Workspace;
 use tokio::time::Instant;
 
@@ -74,6 +76,29 @@ impl Model {
     pub(super) fn is_paused(&self, agent: ActorId, cause: &Cause) -> bool {
         let mut pauses = self.stops.pauses.range((agent, Pause::Workspace)..=(agent, Pause::Own));
         pauses.any(|(_, &since)| cause.knows_of(since))
+    }
+
+    pub(crate) fn is_archived(&self, actor: ActorId) -> bool {
+        self.stops.actors.get(&actor).is_some_and(|actor| actor.archived)
+    }
+
+    /// Whether the issue, or an open one above it, has come after one that is not finished for as
+    /// long as `cause` has been running.
+    pub(super) fn is_blocked(&self, thread: ThreadId, cause: &Cause) -> bool {
+        let is_known = |since: Option<Instant>| since.is_some_and(|since| cause.knows_of(since));
+        self.line_of(thread).any(|id| {
+            let log = &self.threads[&id];
+            let is_inherited = |&blocker: &ThreadId| {
+                is_known(log.open_since) && self.line_of(blocker).all(|it| it != id)
+            };
+            let mut after = log
+                .head
+                .iter()
+                .flat_map(Thread::after)
+                .filter(|it| id == thread || is_inherited(it));
+            is_known(log.ordered_since)
+                && after.any(|it| is_known(self.threads[it].unfinished_since))
+        })
     }
 
     pub(super) fn is_parked(&self, agent: ActorId, cause: &Cause) -> bool {

@@ -20,6 +20,10 @@ impl Model {
         if number(new) != number(&old) {
             assert!(!self.is_paused(new.agent, cause), "pause: {id} was handed out under one");
             assert!(!self.is_parked(new.agent, cause), "park: {id} was handed out in one");
+            assert!(!self.is_blocked(new.thread, cause), "after: {id} was handed out too soon");
+            if self.threads[&new.thread].head.iter().any(|head| !head.after().is_empty()) {
+                self.world.count("run started after another issue");
+            }
         }
         let lease = |run: Option<&Run>| run.map(|run| run.lease_hash.clone());
         let (held, holds) = (lease(old.open_run()), lease(new.open_run()));

@@ -1,4 +1,4 @@
-//! Changes of roster, policy and budget, and pauses.
+//! Changes of roster, policy and budget, pauses, and archiving.
 
 use futures_util::future::join;
 use serde::de::IgnoredAny;
@@ -7,7 +7,7 @@ use tokio::time::sleep;
 
 use super::posts::{self, Text};
 use crate::client::Call;
-use crate::team::{GUEST, SQUADS, Team, VAULT, some_budget};
+use crate::team::{GUEST, LEAVER, SQUADS, Team, VAULT, some_budget};
 
 const PAUSABLE: [&str; 6] =
     ["agents/lead", "agents/builder", "agents/tester", "squads/web", "squads/docs", "settings"];
@@ -21,6 +21,12 @@ pub(super) async fn change_roster(team: &Team) {
     let (squad, member) = (world.pick(&SQUADS), world.pick(&["builder", "tester", VAULT]));
     let method = world.pick(&["PUT", "PUT", "DELETE"]);
     change(team, format!("{method} /v1/squads/{squad}/members/{member}"), json!({})).await;
+}
+
+pub(super) async fn archive(team: &Team) {
+    if team.world.chance(0.15) {
+        change(team, format!("PATCH /v1/agents/{LEAVER}"), json!({ "archived": true })).await;
+    }
 }
 
 pub(super) async fn change_policy(team: &Team) {

@@ -28,7 +28,7 @@ pub(super) async fn attend(team: &Team) {
     }
 }
 
-/// Answers a question, or frees what is held. Says whether the item was of such a kind.
+/// Answers a question, frees what is held, or has a blocker closed. Says whether the item was of such a kind.
 pub(crate) async fn deal_with(
     team: &Team,
     human: usize,
@@ -42,7 +42,11 @@ pub(crate) async fn deal_with(
         }
         ("question", None) => {
             let asker = item.from.as_ref().map(|asker| asker.id);
-            ("POST /v1/messages".to_owned(), json!({ "body": "Yes.", "to": asker }), &[])
+            (
+                "POST /v1/messages".to_owned(),
+                json!({ "body": "Yes.", "to": asker, "reply_to": item.comment_id }),
+                &["unknown_ref"],
+            )
         }
         ("budget", _) => {
             let release = json!({ "budget": item.budget, "discard": discard });
@@ -51,6 +55,15 @@ pub(crate) async fn deal_with(
         }
         ("loop", _) => {
             release_thread(team, human, item.thread_id.expect("a loop has one"), discard).await;
+            return true;
+        }
+        ("stuck", _) => {
+            let command = item.command.as_deref().unwrap_or_default();
+            let Some(blocker) = command.strip_prefix("squadpost issue show ") else { return false };
+            let (route, patch) =
+                (format!("PATCH /v1/issues/{blocker}"), json!({ "status": "closed" }));
+            team.send::<IgnoredAny>(Call::new(&team.owner().token, route, patch)).await;
+            team.world.count("stuck issue closed");
             return true;
         }
         _ => return false,

@@ -10,7 +10,7 @@ use crate::client::{Answer, Call};
 use crate::model::Log;
 use crate::team::{GUEST, Lease, OWNER, SQUADS, Team, VAULT, some_budget};
 
-const BLOCKED_ASSIGNMENT: &[&str] = &["outside_squad", "not_allowed"];
+const BLOCKED_ASSIGNMENT: &[&str] = &["outside_squad", "not_allowed", "archived"];
 /// Fewer than the issues that one counts towards.
 const DEEPEST: usize = 4;
 
@@ -98,7 +98,9 @@ pub(super) async fn open_as(team: &Team, author: usize, token: &str, parent: Opt
     let parent = parent.filter(|&parent| team.model().line_of(parent).count() < DEEPEST);
     let wait_for_all = parent.is_some() && world.chance(0.4);
     let has_budget = [OWNER, GUEST].contains(&author) && world.chance(0.4);
+    let after = some_issue(team).filter(|_| world.chance(0.25));
     let new = json!({
+        "after": Vec::from_iter(after),
         "title": "Work",
         "body": text.body,
         "assignee": some_assignee(team, author),
@@ -107,8 +109,8 @@ pub(super) async fn open_as(team: &Team, author: usize, token: &str, parent: Opt
         "budget": has_budget.then(|| some_budget(world, 4)),
     });
     let mut refusals = [BLOCKED_ASSIGNMENT, refusals_of(team, author, token)].concat();
-    // It may wake no agent.
-    refusals.extend(wait_for_all.then_some("invalid_field"));
+    // It may wake no agent, or wait for itself.
+    refusals.extend((wait_for_all || after.is_some()).then_some("invalid_field"));
     let call = Call::new(token, "POST /v1/issues", new).or_refused(&refusals);
     if let Some(issue) = post::<wire::Issue>(team, &text, call).await {
         text.check_accepted(team, issue.id, &issue.receipts);
@@ -195,14 +197,30 @@ pub(super) async fn message(team: &Team) {
 pub(super) async fn change_issue(team: &Team) {
     let Some(issue) = some_issue(team) else { return open_issue(team).await };
     let author = if team.world.chance(0.2) { OWNER } else { team.some_agent() };
-    let patch = if team.world.chance(0.6) {
-        json!({ "assignee": some_assignee(team, author) })
-    } else {
-        json!({ "status": team.world.pick(&["open", "closed"]) })
+    let patch = match team.world.number(1..=6) {
+        1..=3 => json!({ "assignee": some_assignee(team, author) }),
+        4 => {
+            json!({ "after": Vec::from_iter(some_issue(team).filter(|_| team.world.chance(0.7))) })
+        }
+        _ => json!({ "status": team.world.pick(&["open", "closed"]) }),
     };
     let token = &team.members[author].token;
     let call = Call::new(token, format!("PATCH /v1/issues/{issue}"), patch);
-    team.send::<IgnoredAny>(call.or_refused(&[BLOCKED_ASSIGNMENT, &["forbidden"]].concat())).await;
+    team.send::<IgnoredAny>(
+        call.or_refused(&[BLOCKED_ASSIGNMENT, &["forbidden", "invalid_field"]].concat()),
+    )
+    .await;
+}
+
+pub(super) async fn redact(team: &Team) {
+    let Some(issue) = some_issue(team) else { return open_issue(team).await };
+    let posts = team.model().posts_on(issue);
+    let Some((mark, seq)) = team.world.pick_recent(&posts, 3) else { return comment(team).await };
+    let route = format!("POST /v1/threads/{issue}/comments/{seq}/redact");
+    let call = Call::new(&team.owner().token, route, Value::Null);
+    if team.send::<IgnoredAny>(call).await.done().is_some() {
+        team.notes().redacted.push(mark);
+    }
 }
 
 pub(super) async fn release(team: &Team) {

@@ -10,7 +10,7 @@ use tokio::time::sleep;
 
 use super::posts::{self, Text};
 use crate::client::{Answer, Call};
-use crate::team::{GUEST, Lease, STRANGER, Team};
+use crate::team::{GUEST, Lease, STRANGER, Team, dollars};
 use crate::world::lock;
 
 pub(super) async fn claim(team: &Team) {
@@ -51,7 +51,8 @@ pub(super) async fn work(team: &Team) {
 /// Something that happens in the course of a run.
 async fn step(team: &Team, lease @ Lease { holder, token, .. }: &Lease) {
     match (team.world.number(1..=16), lease.issue) {
-        (1..=4, Some(issue)) => posts::open_as(team, *holder, token, Some(issue)).await,
+        (1..=3, Some(issue)) => posts::open_as(team, *holder, token, Some(issue)).await,
+        (4, _) => posts::open_as(team, *holder, token, None).await,
         (5..=8, Some(issue)) => {
             posts::comment_as(team, *holder, token, issue, &Text::new(team)).await
         }
@@ -131,7 +132,8 @@ pub(crate) async fn report_as(team: &Team, lease: &Lease, verb: &str) {
     let call =
         Call::new(&team.members[lease.holder].token, format!("POST /v1/tasks/{task}/{verb}"), body);
     let answer = team.send::<wire::Task>(call.or_refused(&["lease_lost"])).await;
-    if is_ending && !matches!(answer, Answer::Unknown) {
+    let is_shut_out = team.model().is_archived(team.members[lease.holder].id);
+    if is_ending && !is_shut_out && !matches!(answer, Answer::Unknown) {
         team.notes().endings.insert((task, lease.run), lease.clone());
     }
     if let Answer::Done(shown) = answer {
@@ -157,7 +159,8 @@ fn report_of(team: &Team, lease: &Lease, verb: &str) -> (Value, u64) {
         meter.tokens += world.pick(&[0, 40, 150]) + u64::from(verb == "heartbeat");
     }
     meter.has_stopped |= verb != "heartbeat";
-    let usage = (meter.tokens > 0).then(|| json!({ "output_tokens": meter.tokens }));
+    let usage = (meter.tokens > 0)
+        .then(|| json!({ "output_tokens": meter.tokens, "usd": dollars(meter.tokens) }));
     let mut body = json!({ "lease": lease.secret, "usage": usage });
     if verb != "heartbeat" {
         body[if verb == "complete" { "result" } else { "last_words" }] = json!(lease.last_words);

@@ -1,29 +1,30 @@
 //! Handing out a task.
 
+mod lanes;
+mod search;
+
 use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use squadpost_domain::budget::Shortage;
-use squadpost_domain::readiness::{LOOK_INTERVAL, Obstacle, Park};
+use squadpost_domain::readiness::{LOOK_INTERVAL, Obstacle};
 use squadpost_domain::task::Lease;
-use squadpost_domain::{Interface, Task, TaskId, Thread, ThreadId, Timestamp, limits};
+use squadpost_domain::{Interface, Task, Thread, limits};
 use squadpost_engine::tasks::{Assessor, TaskChange, learn_role};
 use squadpost_engine::{Caller, Credential, Engine, Error, Polled, Result, budgets, secret, view};
 use squadpost_store::Record;
-use squadpost_store::records::{BudgetHold, LastLook, QueuePlace, RunningTasks};
+use squadpost_store::records::{LastLook, RunningTasks};
 use squadpost_store::table::TableError;
 use squadpost_web::{ApiError, App, Bearer, Body, validate};
 use squadpost_wire as wire;
 
+use self::search::{Found, Search};
+use crate::briefing;
 use crate::show::Names;
-use crate::{access, briefing};
 
 const DEFAULT_LEASE_SECONDS: u64 = 60;
-/// Once the oldest task has turned out not to be ready, so many are read at a time.
-const TASKS_AT_ONCE: usize = 40;
 
 /// What one look at an agent's tasks came to.
 enum Look {
@@ -88,28 +89,24 @@ async fn look(engine: &Engine, credential: &Credential, request: &wire::Claim) -
     let assessor = assessor_for(&caller).await?;
     note_look(&caller, request.messages).await?;
     let pause = caller.unit.directory()?.pause_on(&caller.actor, caller.settings());
-    let mut search = Search {
-        caller: &caller,
-        assessor: &assessor,
-        soonest: None,
-        obstacle: pause.map(Obstacle::Paused),
-        over_budget: Vec::new(),
-    };
-    let found = if pause.is_some() { None } else { search.next_task(request).await? };
+    let mut search = Search::new(&caller, &assessor);
+    search.obstacle = pause.map(Obstacle::Paused);
+    let found = if pause.is_some() { Found::Nothing } else { search.next_task(request).await? };
     for &task in &search.over_budget {
         engine.tell_of_budgets(caller.unit.workspace(), task).await;
     }
-    let Some(task) = found else {
-        let is_newly_held =
-            search.obstacle.is_some() && engine.note_held_back(&caller.unit, agent).await?;
-        engine.commit(&caller.unit).await?;
-        return Ok(if is_newly_held {
-            Look::Again
-        } else {
-            Look::Nothing(search.no_task().await?)
-        });
-    };
-    take(engine, &search, task, lease_seconds, request.interface.unwrap_or(Interface::Cli)).await
+    if let Found::Task(task) = found {
+        let interface = request.interface.unwrap_or(Interface::Cli);
+        return take(engine, search, *task, lease_seconds, interface).await;
+    }
+    let is_newly_held =
+        search.obstacle.is_some() && engine.note_held_back(&caller.unit, agent).await?;
+    engine.commit(&caller.unit).await?;
+    Ok(if is_newly_held || matches!(found, Found::Staged) {
+        Look::Again
+    } else {
+        Look::Nothing(no_task(&search).await?)
+    })
 }
 
 /// Refuses a caller who can never claim.
@@ -130,114 +127,29 @@ async fn note_look(caller: &Caller, for_messages: bool) -> Result<()> {
     let (unit, agent, now) = (&caller.unit, caller.actor.id, caller.unit.now());
     let last = unit.get::<LastLook>(agent).await?;
     let for_messages_at = last.as_ref().and_then(|last| last.for_messages_at);
+    let blocked_under = last.as_ref().and_then(|last| last.blocked_under);
     let relevant = if for_messages { for_messages_at } else { last.map(|last| last.at) };
     if relevant.is_none_or(|at| now.since(at) >= LOOK_INTERVAL) {
         let for_messages_at = for_messages.then_some(now).or(for_messages_at);
-        unit.overwrite(&LastLook { agent, at: now, for_messages_at });
+        unit.put(&LastLook { agent, at: now, for_messages_at, blocked_under });
     }
     Ok(())
 }
 
-struct Search<'a> {
-    caller: &'a Caller,
-    assessor: &'a Assessor<'a>,
-    /// When the first of the tasks that were passed over becomes ready by itself.
-    soonest: Option<Timestamp>,
-    /// What keeps the agent from a task: the first that was met, or a budget, which needs a human.
-    obstacle: Option<Obstacle>,
-    /// The tasks that were passed over for a budget, and that its hold does not list yet.
-    over_budget: Vec<TaskId>,
-}
-
-impl Search<'_> {
-    /// Unfinished work comes first.
-    async fn next_task(&mut self, request: &wire::Claim) -> Result<Option<Task>> {
-        let (unit, agent) = (&self.caller.unit, self.caller.actor.id);
-        if let Some(id) = request.task_id {
-            if access::readable_task(self.caller, id).await?.agent != agent {
-                return Err(Error::forbidden(
-                    "That task is another agent's. Leave `task_id` out to claim your own next one.",
-                ));
-            }
-            return self.first_ready(vec![id]).await;
-        }
-        let is_wanted = |thread: ThreadId| request.messages || !thread.is_conversation();
-        let running = RunningTasks::of(unit, agent).await?;
-        let unfinished = running.tasks.iter().filter(|it| is_wanted(it.thread)).map(|it| it.task);
-        if let Some(task) = self.first_ready(unfinished.collect()).await? {
-            return Ok(Some(task));
-        }
-        let mut after = None;
-        loop {
-            let (places, more) =
-                unit.list(QueuePlace::of(agent).after(after), TASKS_AT_ONCE).await?;
-            after = places.last().map(QueuePlace::id).filter(|_| more);
-            let mut queue: Vec<_> = places.into_iter().map(|place| place.0).collect();
-            queue.retain(|queued| is_wanted(queued.thread) && running.on(queued.thread).is_none());
-
-            let (oldest, rest) = queue.split_at(queue.len().min(1));
-            for part in [oldest, rest].into_iter().filter(|part| !part.is_empty()) {
-                let keys = part.iter().flat_map(|it| [Task::at(it.task), Thread::at(it.thread)]);
-                unit.load(keys.chain(self.assessor.prefetch_keys(agent)).collect()).await?;
-                let park = unit.get::<Park>(self.caller.actor.account_key()).await?;
-                if let Some(park) = park.filter(|park| unit.now() < park.until) {
-                    (self.soonest, self.obstacle) =
-                        (Some(park.until), Some(Obstacle::Parked(park)));
-                    return Ok(None);
-                }
-                if let Some(task) =
-                    self.first_ready(part.iter().map(|it| it.task).collect()).await?
-                {
-                    return Ok(Some(task));
-                }
-            }
-            if after.is_none() {
-                return Ok(None);
-            }
-        }
+async fn no_task(search: &Search<'_>) -> Result<NoTask> {
+    let Caller { unit, actor, .. } = search.caller;
+    let mut cause = None;
+    if let Some(obstacle) = &search.obstacle {
+        let detail = view::detail::obstacle(unit, &unit.directory()?, actor, obstacle).await?;
+        let (code, until) = (obstacle.code().to_owned(), obstacle.until());
+        cause = Some(wire::Cause { code, detail, until });
     }
-
-    async fn first_ready(&mut self, ids: Vec<TaskId>) -> Result<Option<Task>> {
-        let unit = &self.caller.unit;
-        for task in unit.get_all::<Task>(ids).await?.into_iter().filter(Task::is_open) {
-            let until = match task.live_run(unit.now()) {
-                Some(run) => Some(run.expires_at),
-                None => {
-                    let assessment = self.assessor.assess(&task).await?;
-                    let obstacle =
-                        assessment.obstacle.as_ref().filter(|_| !assessment.is_discarded());
-                    let Some(obstacle) = obstacle else { return Ok(Some(task)) };
-                    if let Obstacle::Budget(account, Shortage::UsedUp) = obstacle {
-                        let hold = unit.get::<BudgetHold>(account.scope.to_string()).await?;
-                        let is_news = hold.is_none_or(|hold| !hold.knows(account, task.id));
-                        self.over_budget.extend(is_news.then_some(task.id));
-                    }
-                    if self.obstacle.is_none() || matches!(obstacle, Obstacle::Budget(..)) {
-                        self.obstacle = Some(obstacle.clone());
-                    }
-                    obstacle.until()
-                }
-            };
-            self.soonest = self.soonest.into_iter().chain(until).min();
-        }
-        Ok(None)
-    }
-
-    async fn no_task(&self) -> Result<NoTask> {
-        let Caller { unit, actor, .. } = self.caller;
-        let mut cause = None;
-        if let Some(obstacle) = &self.obstacle {
-            let detail = view::detail::obstacle(unit, &unit.directory()?, actor, obstacle).await?;
-            let (code, until) = (obstacle.code().to_owned(), obstacle.until());
-            cause = Some(wire::Cause { code, detail, until });
-        }
-        Ok(NoTask { ready_in: self.soonest.map(|at| at.since(unit.now())), cause })
-    }
+    Ok(NoTask { ready_in: search.soonest.map(|at| at.since(unit.now())), cause })
 }
 
 async fn take(
     engine: &Engine,
-    Search { caller, assessor, .. }: &Search<'_>,
+    Search { caller, assessor, recent, .. }: Search<'_>,
     mut task: Task,
     seconds: u64,
     interface: Interface,
@@ -263,8 +175,9 @@ async fn take(
     }
 
     task.inherit(&thread);
+    let recent = recent.filter(|recent| recent.is_of(&thread));
+    unit.load(briefing::prefetch_keys(caller, &task, &thread, recent.as_ref()).await?).await?;
     let news = briefing::take_news(unit, task.agent).await?;
-    unit.load(briefing::prefetch_keys(caller, &task, &thread, &news)).await?;
     learn_role(unit, &mut task, &thread).await?;
     let (lease, token) =
         (secret::random(unit.store()), caller.token.for_task(task.id, unit.store()).reveal());
@@ -276,7 +189,7 @@ async fn take(
         budgets::stage_end_of_hold(unit, &thread).await?;
     }
     // All is read before the commit, so that a lease is never won and then lost to an error.
-    let brief = briefing::prepare(caller, &task, &thread, &news, interface).await?;
+    let brief = briefing::prepare(caller, &task, &thread, &news, recent, interface).await?;
     let names = Names::of(unit, &task).await?;
     engine.commit_task(unit, &mut task, TaskChange::default()).await?;
     if reserved.has_news {
