@@ -3,6 +3,7 @@
 
 mod answers;
 mod apply;
+mod backlog;
 mod budgets;
 mod certificates;
 mod client;

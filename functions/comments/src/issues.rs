@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::State;
 use squadpost_domain::dispatch::{Context, Plan};
-use squadpost_domain::{CommentKind, IssueRef, OutboxCommand, Party, Thread};
+use squadpost_domain::{Comment, CommentKind, IssueRef, OutboxCommand, Party, Thread, limits};
 use squadpost_engine::{Caller, Engine, Error, LoadedContext, Result, after, post, threads, view};
 use squadpost_store::Record;
 use squadpost_web::{Answer, App, Authenticated, Bearer, Body, Path};
@@ -19,7 +19,7 @@ pub(crate) async fn get_issue(
     Ok(Json(view::issue_in_full(&caller.unit, &thread).await?))
 }
 
-/// Retitle, reassign, reorder, close or reopen an issue.
+/// Edit, reassign, reorder, close or reopen an issue.
 #[utoipa::path(
     patch, path = "/v1/issues/{id}", params(("id" = String, Path)), request_body = wire::IssuePatch,
     responses((status = 200, body = wire::Issue)),
@@ -57,6 +57,10 @@ async fn update(
         ),
         None => None,
     };
+    let has_new_body = match &patch.body {
+        Some(body) => stage_body(caller, &thread, body).await?,
+        None => false,
+    };
     let parties = assignee.iter().map(Party::id).collect();
     let mut loaded = LoadedContext::of(caller.identity(), Some(&thread), parties).await?;
     loaded.add_everybody_involved(&thread).await?;
@@ -64,6 +68,12 @@ async fn update(
     let change = |plan: &mut Plan, context: &Context<'_>| {
         if let Some(title) = &title {
             plan.retitle(context, title.clone());
+        }
+        if has_new_body {
+            plan.note_new_body(context);
+        }
+        if let Some(priority) = patch.priority {
+            plan.set_priority(context, priority);
         }
         if let Some(blockers) = &blockers {
             plan.reorder(context, blockers);
@@ -92,8 +102,33 @@ async fn update(
     if plan.commands.iter().any(|(_, command)| *command == OutboxCommand::Withdraw) {
         engine.drain_now(unit.workspace(), thread.id).await;
     }
+    engine.spread_urgency(unit.workspace(), Some(&thread), &plan.thread).await;
     let assignment = plan.comments.iter().find(|comment| comment.kind == CommentKind::Assigned);
     let assignment = assignment.map(|it| view::comment_as_decided(&directory, &plan.thread, it));
     let (receipts, warnings) = assignment.map(|it| (it.receipts, it.warnings)).unwrap_or_default();
     Ok(wire::Issue { receipts, warnings, ..shown })
+}
+
+/// Says whether the body is another than before.
+async fn stage_body(caller: &Caller, thread: &Thread, body: &str) -> Result<bool> {
+    let opening: Comment = caller.unit.require((thread.id, 1)).await?;
+    // It stands under its author's name.
+    if opening.author != Some(caller.actor.id) && !caller.is_admin() {
+        return Err(Error::forbidden(
+            "Only whoever opened an issue, and admins, may change its body. Say it in a comment.",
+        ));
+    }
+    if body.len() > limits::BODY_BYTES {
+        return Err(Error::too_large(format!(
+            "The body has {} bytes, and the limit is {}. Put the text in a file, and refer to that.",
+            body.len(),
+            limits::BODY_BYTES
+        )));
+    }
+    let is_new = opening.body != body;
+    if is_new {
+        let (body, warnings) = (body.to_owned(), Vec::new());
+        caller.unit.put(&Comment { body, warnings, redacted_by: None, ..opening });
+    }
+    Ok(is_new)
 }

@@ -5,23 +5,24 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use squadpost_domain::IssueRef;
 use squadpost_engine::post::{Post, Sender};
-use squadpost_web::{App, Bearer, Body, Created, IdempotencyKey, Path, Query, created};
+use squadpost_web::{App, Bearer, Body, Created, IdempotencyKey, Path, Query};
 use squadpost_wire as wire;
 
 /// Open an issue. Its assignee, and whoever its body mentions, are woken.
 #[utoipa::path(
-    post, path = "/v1/issues", request_body = wire::NewIssue, params(("Idempotency-Key" = Option<String>, Header)),
-    responses((status = 201, body = wire::Issue)),
+    post, path = "/v1/issues", request_body = wire::NewIssue, params(wire::DryRun, ("Idempotency-Key" = Option<String>, Header)),
+    responses((status = 201, body = wire::Issue), (status = 200, description = "A dry run", body = wire::Issue)),
 )]
 pub(crate) async fn open_issue(
     State(App { engine, .. }): State<App>,
     Bearer(credential): Bearer,
     IdempotencyKey(key): IdempotencyKey,
+    Query(query): Query<wire::DryRun>,
     Body(new): Body<wire::NewIssue>,
 ) -> Created<wire::Issue> {
-    let posted =
-        engine.post(Sender::Token(&credential), Post::issue(&new).once(key.as_deref())).await?;
-    created(posted.issue.expect("the request's fingerprint says that it opened an issue"))
+    let post = Post::issue(&new).once(key.as_deref()).preview(query.dry_run);
+    let posted = engine.post(Sender::Token(&credential), post).await?;
+    answer(&query, posted.issue.expect("the request's fingerprint says that it opened an issue"))
 }
 
 /// Comment on an issue, and get a receipt for each recipient.
@@ -59,6 +60,6 @@ pub(crate) async fn send_message(
     answer(&query, engine.post(Sender::Token(&credential), post).await?.comment)
 }
 
-fn answer(query: &wire::DryRun, comment: wire::Comment) -> Created<wire::Comment> {
-    Ok((if query.dry_run { StatusCode::OK } else { StatusCode::CREATED }, Json(comment)))
+fn answer<T>(query: &wire::DryRun, made: T) -> Created<T> {
+    Ok((if query.dry_run { StatusCode::OK } else { StatusCode::CREATED }, Json(made)))
 }

@@ -17,6 +17,7 @@ pub mod limits;
 pub mod log;
 pub mod mention;
 mod name;
+mod priority;
 pub mod readiness;
 pub mod run;
 pub mod schedule;
@@ -47,6 +48,7 @@ pub use id::{
 };
 pub use issue_ref::{IssueRef, IssueRefError};
 pub use name::{Name, NameError, NameKey, Ref, nearest};
+pub use priority::{Priority, PriorityError};
 pub use seqs::Seqs;
 pub use slug::{Slug, SlugError};
 pub use task::Task;

@@ -117,7 +117,7 @@ async fn search(
 }
 
 /// An issue waits for its blockers, its sub-issues, and the issues that its runs have opened.
-async fn awaited(unit: &Unit, thread: &Thread) -> Result<Vec<ThreadId>> {
+pub(crate) async fn awaited(unit: &Unit, thread: &Thread) -> Result<Vec<ThreadId>> {
     let mut ids =
         Vec::from_iter(thread.ledger.awaited_issues().chain(thread.after().iter().copied()));
     if !thread.ancestors().is_empty() {

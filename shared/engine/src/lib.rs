@@ -29,6 +29,7 @@ pub mod secret;
 pub mod slugs;
 pub mod tasks;
 pub mod threads;
+mod urgency;
 pub mod validate;
 pub mod view;
 mod workspace;

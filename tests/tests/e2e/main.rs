@@ -31,6 +31,7 @@ mod messages;
 mod notifications;
 mod openapi;
 mod pause;
+mod priorities;
 mod push;
 mod questions;
 mod reading;

@@ -25,6 +25,11 @@ impl Client {
         self.send(Call::post("/issues", new).keyed())
     }
 
+    /// Stores nothing.
+    pub fn preview_issue(&self, new: &NewIssue) -> Answered<Issue> {
+        self.send(dry_run(Call::post("/issues", new)))
+    }
+
     pub fn update_issue(&self, issue: impl Into<IssueRef>, patch: &IssuePatch) -> Answered<Issue> {
         self.send(Call::patch(format!("/issues/{}", issue.into()), patch))
     }
@@ -144,6 +149,6 @@ fn message(new: &NewMessage) -> Call<Comment> {
     Call::post("/messages", new)
 }
 
-fn dry_run(call: Call<Comment>) -> Call<Comment> {
+fn dry_run<T>(call: Call<T>) -> Call<T> {
     call.query(&DryRun { dry_run: true }).repeatable()
 }

@@ -69,7 +69,8 @@ impl Caller {
 
     pub(super) fn open_issue(&self, new: arguments::OpenIssue) -> Result<Value> {
         let arguments::OpenIssue { title, body, assignee, parent, wait_for_all, after } = new;
-        let new = NewIssue { title, body, assignee, parent, after, wait_for_all, budget: None };
+        let new =
+            NewIssue { title, body, assignee, parent, after, wait_for_all, ..NewIssue::default() };
         posted(&self.client.create_issue(&new)?, new.body.iter().chain([&new.title]))
     }
 

@@ -1,18 +1,23 @@
 //! `squadpost issue`.
 
+mod backlog;
+mod import;
 mod view;
+
+use std::path::PathBuf;
 
 use anyhow::Result;
 use squadpost_domain::budget::Budget;
 use squadpost_domain::run::Usd;
-use squadpost_domain::{IssueRef, IssueStatus, Progress};
+use squadpost_domain::{IssueRef, IssueStatus, Priority, Progress};
 use squadpost_render as render;
 use squadpost_wire::{Issue, IssuePatch, IssueQuery, NewIssue};
 
+use self::import::Import;
 use super::{Range, budget, code};
 use crate::body::{self, Body};
 use crate::context::Context;
-use crate::exit::Exit;
+use crate::exit::{self, Exit};
 
 const PROGRESS: &[&str] =
     &["needs_you", "working", "queued", "waiting", "failed", "finished", "idle"];
@@ -34,6 +39,21 @@ enum Action {
   squadpost issue create 'Write the tests' --parent 12 --assignee tester --wait-for-all --body -
   squadpost issue create 'Deploy' --after 12 --after 13 --budget-usd 5 --file plan.md")]
     Create(Create),
+    /// Open an issue for each item of a Markdown list, unless one with that title is open
+    #[command(
+        after_help = "What is indented under an item is its body, and ticked items are left out. \
+`(P0)` to `(P3)` sets its priority, `(after 2)` puts it after the file's second item, and `(after #12)` after an issue.
+
+Examples:
+  squadpost issue import backlog.md --dry-run
+  squadpost issue import backlog.md --assignee team"
+    )]
+    Import(Import),
+    /// Change an issue's title, body or priority
+    #[command(
+        after_help = "Examples:\n  squadpost issue edit 12 --priority 0\n  squadpost issue edit 12 --title 'Fix the form' --file plan.md"
+    )]
+    Edit(Edit),
     /// List issues
     #[command(after_help = "Examples:
   squadpost issue list --assignee web --status open login
@@ -87,9 +107,12 @@ enum Action {
         #[arg(long, conflicts_with = "earlier")]
         none: bool,
     },
-    /// Close an issue, and cancel its open tasks
-    #[command(after_help = "Example:\n  squadpost issue close 12")]
-    Close(Which),
+    /// Close issues, and cancel their open tasks
+    #[command(after_help = "Example:\n  squadpost issue close 12 13")]
+    Close {
+        #[arg(required = true, value_name = "ISSUE", value_delimiter = ',')]
+        issues: Vec<IssueRef>,
+    },
     /// Open a closed issue again
     #[command(after_help = "Example:\n  squadpost issue reopen 12")]
     Reopen(Which),
@@ -111,6 +134,9 @@ struct Create {
     /// An actor or a squad
     #[arg(long, value_name = "REF")]
     assignee: Option<String>,
+    /// From 0, whose tasks go first, to 3 [default: 2, or the parent's]
+    #[arg(long, value_name = "N")]
+    priority: Option<Priority>,
     /// Make it a sub-issue of this one
     #[arg(long, value_name = "ISSUE")]
     parent: Option<IssueRef>,
@@ -136,19 +162,67 @@ impl Create {
         let budget =
             Budget { runs: self.budget_runs, tokens: self.budget_tokens, usd: self.budget_usd };
         let budget = Some(budget).filter(|budget| *budget != Budget::default());
-        let Self { title, mut body, text, assignee, parent, wait_for_all, after, .. } = self;
+        let Self { title, mut body, text, assignee, priority, parent, wait_for_all, after, .. } =
+            self;
         body.words = body.words.or(text);
         body::warn_of_tokens([&title]);
         Ok(NewIssue {
             title,
             body: body.optional()?,
             assignee,
+            priority,
             parent,
             after,
             wait_for_all,
             budget,
         })
     }
+}
+
+#[derive(Debug, clap::Args)]
+#[command(group = clap::ArgGroup::new("change").args(["title", "body", "file", "priority"]).required(true).multiple(true))]
+struct Edit {
+    issue: IssueRef,
+    #[arg(long)]
+    title: Option<String>,
+    /// It wakes nobody; `-` reads it from standard input
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    body: Option<String>,
+    /// Read the body from a file
+    #[arg(long, value_name = "PATH", conflicts_with = "body")]
+    file: Option<PathBuf>,
+    /// From 0, whose tasks go first, to 3
+    #[arg(long, value_name = "N")]
+    priority: Option<Priority>,
+}
+
+impl Edit {
+    fn read(self) -> Result<IssuePatch> {
+        let Self { title, body, file, priority, .. } = self;
+        body::warn_of_tokens(&title);
+        let body = Body { words: body, file, ..Body::default() }.optional()?;
+        Ok(IssuePatch { title, body, priority, ..IssuePatch::default() })
+    }
+}
+
+/// One that cannot be closed keeps none of the others open.
+fn close(context: &Context, issues: &[IssueRef]) -> Result<Exit> {
+    let (client, mut exit) = (context.client()?, Exit::Done);
+    let patch = IssuePatch { status: Some(IssueStatus::Closed), ..IssuePatch::default() };
+    let words = |issue: &Issue| match issues {
+        [_] => view::details(issue),
+        _ => format!("Closed {}: {}", render::issue(issue.number), issue.title),
+    };
+    for &issue in issues {
+        match client.update_issue(issue, &patch) {
+            Ok(answer) => context.show(&answer, words)?,
+            Err(error) if error.is_final() && issues.len() > 1 => {
+                exit = exit::report(&error.into())
+            }
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(exit)
 }
 
 const WOKE_NOBODY: &str = "This woke nobody, so no run starts. To have an agent work on it, assign or mention that agent.";
@@ -177,9 +251,9 @@ impl Args {
             Action::After { which, earlier, none: _ } => {
                 patch(which, IssuePatch { after: Some(earlier), ..keep })
             }
-            Action::Close(which) => {
-                patch(which, IssuePatch { status: Some(IssueStatus::Closed), ..keep })
-            }
+            Action::Edit(edit) => patch(Which { issue: edit.issue }, edit.read()?),
+            Action::Close { issues } => return close(context, &issues),
+            Action::Import(import) => return import.run(context),
             Action::Reopen(which) => {
                 patch(which, IssuePatch { status: Some(IssueStatus::Open), ..keep })
             }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use squadpost_client::Client;
 use squadpost_domain::code::IssueCode;
-use squadpost_domain::{IssueRef, TaskState};
+use squadpost_domain::{IssueRef, Priority, TaskState};
 use squadpost_render as render;
 use squadpost_wire::{Issue, IssueQuery, Page, PageQuery, TaskQuery};
 
@@ -64,6 +64,11 @@ fn assignee(issue: &Issue) -> String {
     render::optional(issue.assignee.as_ref().map(|party| &party.name))
 }
 
+/// Nothing for the usual one.
+fn priority(issue: &Issue) -> String {
+    render::optional(Some(issue.priority).filter(|&it| it != Priority::default()))
+}
+
 fn code(IssueCode { branch, commit, files, insertions, deletions, .. }: &IssueCode) -> String {
     let files = render::count(*files, "file");
     format!("{branch} at {commit:.10}: {files}, +{insertions} -{deletions}")
@@ -74,6 +79,7 @@ pub(super) fn details(issue: &Issue) -> String {
         ("issue", render::issue(issue.number)),
         ("title", issue.title.clone()),
         ("status", issue.status.to_string()),
+        ("priority", priority(issue)),
         ("progress", issue.progress.clone()),
         ("assignee", assignee(issue)),
         ("parent", render::optional(issue.parent_number.map(render::issue))),
@@ -118,7 +124,7 @@ pub(super) fn listing(page: &Page<Issue>) -> String {
             assignee(issue),
             render::ago(issue.updated_at, now),
             render::cost(issue.usage.as_ref()),
-            issue.title.clone(),
+            render::join([priority(issue), issue.title.clone()], " "),
         ]
     });
     let header = ["ISSUE", "STATUS", "PROGRESS", "ASSIGNEE", "CHANGED", "COST", "TITLE"];

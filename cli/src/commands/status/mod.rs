@@ -53,7 +53,7 @@ fn screen(overview: &Overview, now: Timestamp, (width, height): (usize, usize)) 
         Part::of("Waiting", waiting, "squadpost task list --state queued", entries::waiting),
     ];
     let idle = parts.iter().all(Part::is_empty).then(|| {
-        format!("Nothing needs you, has failed or is under way, and nothing has finished in the last {span}.")
+        format!("Nothing needs you, has failed or is under way, and no work has ended in the last {span}.")
     });
     let paused = (overview.paused_wakes > 0).then(|| {
         let wakes = render::count(overview.paused_wakes, "wake");

@@ -2,7 +2,7 @@
 
 use super::{Context, Plan};
 use crate::budget::{Budget, SetBudget};
-use crate::{Assignee, Thread, ThreadId, text};
+use crate::{Assignee, Priority, Thread, ThreadId, text};
 
 impl Context<'_> {
     /// An agent may change an issue that it opened, is assigned, has a task on, or whose gate's
@@ -26,6 +26,19 @@ impl Plan {
         let old = std::mem::replace(&mut issue.title, title);
         issue.retitled_by = context.author.id();
         self.record(context, &format!("changed the title. It was:\n\n{}", text::fence(&old)));
+    }
+
+    /// For when its first comment is given a new body, which the inboxes then show too.
+    pub fn note_new_body(&mut self, context: &Context<'_>) {
+        self.redact(1);
+        self.record(context, "changed the description. Read c1 again.");
+    }
+
+    pub fn set_priority(&mut self, context: &Context<'_>, priority: Priority) {
+        if let Some(issue) = self.thread.issue_mut().filter(|issue| issue.priority != priority) {
+            issue.priority = priority;
+            self.record(context, &format!("set the priority to {priority}."));
+        }
     }
 
     pub fn reorder(&mut self, context: &Context<'_>, blockers: &[Thread]) {

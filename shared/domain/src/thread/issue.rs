@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Gate, Thread};
 use crate::budget::SetBudget;
-use crate::{ActorId, IssueStatus, Party, PartyId, Progress, SquadId, ThreadId, Timestamp, limits};
+use crate::{
+    ActorId, IssueStatus, Party, PartyId, Priority, Progress, SquadId, ThreadId, Timestamp, limits,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Issue {
@@ -13,6 +15,11 @@ pub struct Issue {
     pub title: String,
     pub status: IssueStatus,
     pub assignee: Option<Assignee>,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub priority: Priority,
+    /// The urgency of the most urgent issue that waits for it, if that is above its own priority.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub needed_at: Option<Priority>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<ThreadId>,
     /// The issues that it counts towards, the nearest first, so that one round trip reads them all.
@@ -60,6 +67,18 @@ pub struct Finish {
     pub seq: u64,
 }
 
+impl Thread {
+    pub fn priority(&self) -> Priority {
+        self.issue().map(|issue| issue.priority).unwrap_or_default()
+    }
+
+    /// What its tasks are handed out by.
+    pub fn urgency(&self) -> Priority {
+        let needed_at = self.issue().and_then(|issue| issue.needed_at);
+        needed_at.into_iter().fold(self.priority(), Priority::min)
+    }
+}
+
 impl Issue {
     pub fn new(title: String, creator: ActorId, now: Timestamp) -> Self {
         Self {
@@ -67,6 +86,8 @@ impl Issue {
             title,
             status: IssueStatus::Open,
             assignee: None,
+            priority: Priority::default(),
+            needed_at: None,
             parent: None,
             ancestors: Vec::new(),
             origin: None,
@@ -99,6 +120,11 @@ impl Issue {
         self.ancestors = parent.with_ancestors();
         self.ancestors.drain(..self.ancestors.len().saturating_sub(limits::ANCESTORS));
         self.sponsors = parent.issue().map(|it| it.sponsors.clone()).unwrap_or_default();
+    }
+
+    /// `needed` has the urgencies of the issues that wait for it.
+    pub fn set_needed_at(&mut self, needed: impl IntoIterator<Item = Priority>) {
+        self.needed_at = needed.into_iter().min().filter(|&most| most < self.priority);
     }
 
     /// Has the budgets that cover `origin` cover this issue too.

@@ -184,7 +184,7 @@ impl<'a> Batch<'a> {
                     trigger,
                     self.now,
                 );
-                unit.put(&Queued::new(&task));
+                unit.put(&Queued::new(&task, self.thread.urgency()));
                 task
             };
         task.inbox_seq = inbox_seq;

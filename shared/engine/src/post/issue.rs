@@ -52,6 +52,11 @@ pub(super) async fn plan(
     }
     SetBudget::patch(&mut issue.budget, Some(new.budget), unit.now());
     issue.after = after::stage(unit, id, &issue, &new.after).await?;
+    issue.priority = new.priority.or(parent.as_ref().map(Thread::priority)).unwrap_or_default();
+    let origin =
+        working_on.iter().find(|it| Some(it.id) == issue.origin && !issue.after.contains(&it.id));
+    let waiting = parent.iter().chain(origin).filter(|it| it.issue().is_some() && !it.is_closed());
+    issue.set_needed_at(waiting.map(Thread::urgency));
     let thread = Thread::new(id, Subject::Issue(issue.into()));
     let named = found.parties().into_iter().chain(assignee.as_ref().map(Party::id));
     let mut loaded = LoadedContext::of(identity, Some(&thread), named.collect()).await?;

@@ -180,6 +180,9 @@ impl Engine {
         }
         stage(&plan);
         let directory = self.commit_and_name(unit, &plan, post.is_preview).await?;
+        if opened.is_some() && !post.is_preview {
+            self.spread_urgency(unit.workspace(), None, &plan.thread).await;
+        }
         posted(unit, view::comment_as_decided(&directory, &plan.thread, comment), opened).await
     }
 

@@ -64,7 +64,10 @@ pub async fn stage_task(unit: &Unit, task: &mut Task, last_words: Option<&str>) 
     let queued = unit.get::<Queued>(place).await?.map(|queued| queued.task);
     let behind = queued.filter(|&other| other != task.id);
     match (task.state(), queued) {
-        (TaskState::Queued, None) => unit.put(&Queued::new(task)),
+        (TaskState::Queued, None) => {
+            let thread: Thread = unit.require(task.thread).await?;
+            unit.put(&Queued::new(task, thread.urgency()));
+        }
         (TaskState::Queued, Some(_)) if behind.is_some() => task.set_aside(),
         (TaskState::Queued, Some(_)) => {}
         (_, Some(own)) if own == task.id => unit.delete::<Queued>(place),

@@ -132,6 +132,7 @@ pub fn issue(
         title: issue.title.clone(),
         body: None,
         status: issue.status,
+        priority: issue.priority,
         assignee: issue.assignee.and_then(|it| assignee(directory, it)),
         progress: progress.to_string(),
         parent: issue.parent,

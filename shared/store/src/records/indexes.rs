@@ -1,7 +1,9 @@
 //! The ways to find tasks, held wakes and names without reading all that there have ever been.
 
 use serde::{Deserialize, Serialize};
-use squadpost_domain::{ActorId, NameKey, PartyKind, Task, TaskId, TaskState, ThreadId, Timestamp};
+use squadpost_domain::{
+    ActorId, NameKey, PartyKind, Priority, Task, TaskId, TaskState, ThreadId, Timestamp,
+};
 
 use super::{HeldWakes, Lane, NameEntry, Queued, task_shard};
 use crate::record::{Partition, numbered, with_id};
@@ -82,7 +84,7 @@ impl QueuePlace {
         Listing::new(Self::partition(agent), format!("{agent}/"))
     }
 
-    /// Oldest first.
+    /// The most urgent first, and of those the oldest.
     pub fn in_lane(agent: ActorId, lane: Lane) -> Listing<Self> {
         Listing::new(Self::partition(agent), format!("{agent}/{}/", lane as u8))
     }
@@ -93,15 +95,16 @@ impl QueuePlace {
 }
 
 impl Record for QueuePlace {
-    type Id = (ActorId, Lane, Timestamp, ThreadId);
+    type Id = (ActorId, Lane, Priority, Timestamp, ThreadId);
 
-    fn at((agent, lane, since, thread): Self::Id) -> Address {
-        let place = numbered(&format!("{agent}/{}", lane as u8), since.millis());
+    fn at((agent, lane, urgency, since, thread): Self::Id) -> Address {
+        let place =
+            numbered(&format!("{agent}/{}/{}", lane as u8, urgency.number()), since.millis());
         Address::new(Self::partition(agent), with_id(&place, thread.0))
     }
 
     fn id(&self) -> Self::Id {
-        (self.0.agent, self.0.lane, self.0.since, self.0.thread)
+        (self.0.agent, self.0.lane, self.0.urgency, self.0.since, self.0.thread)
     }
 }
 

@@ -17,7 +17,7 @@
 //! | `request/HASH` | `request` | [`KeyedPost`] |
 //! | `inbox/ACTOR` | `head`, `watermark`, `seat`, `message/N`, `skip/N` | `Head`, `Watermark`, `Seat`, `Message`, `Skip` |
 //! | `desk/AGENT` | `running`, `queued/THREAD`, `owed/THREAD`, `looked` | [`RunningTasks`], [`Queued`], [`OwedIn`], [`LastLook`] |
-//! | `queues/DIGIT` | `AGENT/LANE/N/THREAD` | [`QueuePlace`] |
+//! | `queues/DIGIT` | `AGENT/LANE/URGENCY/N/THREAD` | [`QueuePlace`] |
 //! | `order` | `order` | [`IssueOrder`] |
 //! | `account/SCOPE` | `account` | `Account` |
 //! | `budget-holds` | the scope | [`BudgetHold`] |

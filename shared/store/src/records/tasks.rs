@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use squadpost_domain::readiness::Park;
 use squadpost_domain::task::RunningTask;
-use squadpost_domain::{ActorId, SquadId, Task, TaskId, ThreadId, Timestamp};
+use squadpost_domain::{ActorId, Priority, SquadId, Task, TaskId, ThreadId, Timestamp};
 
 use super::{DueWork, IssueOrder};
 use crate::record::{Partition, with_id};
@@ -94,6 +94,9 @@ pub struct Queued {
     pub thread: ThreadId,
     pub task: TaskId,
     pub since: Timestamp,
+    /// That of its issue.
+    #[serde(default)]
+    pub urgency: Priority,
     /// The one whose roster its briefing is likely to have.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub squad: Option<SquadId>,
@@ -120,12 +123,13 @@ impl Lane {
 }
 
 impl Queued {
-    pub fn new(task: &Task) -> Self {
+    pub fn new(task: &Task, urgency: Priority) -> Self {
         Self {
             agent: task.agent,
             thread: task.thread,
             task: task.id,
             since: task.created_at,
+            urgency,
             squad: task.leads.or(task.squad),
             lane: Lane::Open,
         }
