@@ -52,8 +52,13 @@ pub enum Outcome {
     NothingToDo,
 }
 
-/// Works until a signal stops it, or for [one run](Options::once).
-pub fn run(options: &Options, client: &Client) -> Result<Outcome> {
+/// Works until a signal stops it, or for [one run](Options::once). It calls `ready` once nothing
+/// that is sent to its agents can be missed.
+pub fn run(
+    options: &Options,
+    client: &Client,
+    ready: impl FnOnce() -> Result<()>,
+) -> Result<Outcome> {
     // Each run holds a few files, and each agent a connection.
     squadpost_local::open_files::raise_limit();
     let agents: Vec<_> = agents::resolve(options, client)?.into_iter().map(Arc::new).collect();
@@ -67,6 +72,7 @@ pub fn run(options: &Options, client: &Client) -> Result<Outcome> {
         .into_iter()
         .map(|agent| Worker::new(agent, Arc::clone(&shutdown), options.messages, options.backlog))
         .collect::<Result<_>>()?;
+    ready()?;
     match options.once {
         Some(timeout) => once(workers, &shutdown, timeout).inspect(|_| tidier.tidy()),
         None => {

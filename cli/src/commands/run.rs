@@ -142,7 +142,7 @@ impl Args {
             backlog: self.backlog,
             ..self.settings.options(context)
         };
-        work(&options, &context.client()?)
+        work(&options, &context.client()?, || Ok(()))
     }
 }
 
@@ -194,8 +194,12 @@ fn variable(name: &str) -> Result<String, &'static str> {
     Ok(VariableName::try_from(name.to_owned())?.0)
 }
 
-pub(super) fn work(options: &Options, client: &Client) -> Result<Exit> {
-    Ok(match squadpost_runner::run(options, client)? {
+pub(super) fn work(
+    options: &Options,
+    client: &Client,
+    ready: impl FnOnce() -> Result<()>,
+) -> Result<Exit> {
+    Ok(match squadpost_runner::run(options, client, ready)? {
         Outcome::Done => Exit::Done,
         Outcome::Failed => Exit::Failed,
         Outcome::NothingToDo => {

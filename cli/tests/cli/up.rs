@@ -157,6 +157,15 @@ fn up_detached_again_changes_nothing_unless_the_file_has_changed_and_can_run() {
 }
 
 #[test]
+fn a_message_that_is_sent_as_soon_as_up_has_detached_is_answered() {
+    let machine = Machine::with(&["calc"]);
+    let script = "squadpost up --detach; squadpost send dev Where";
+    shell(&machine.command("calc", "up"), script).run().exits(0);
+    let is_answered = || machine.run("calc", "inbox --history").stdout.contains("I am in calc.");
+    eventually("the answer", || is_answered().then_some(()));
+}
+
+#[test]
 fn a_project_that_release_2_ran_goes_on_in_the_shared_folder() {
     let machine = Machine::with(&["old", "new"]);
     let serve = machine.command(".", "serve --listen 127.0.0.1:0").background();

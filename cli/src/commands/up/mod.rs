@@ -102,9 +102,8 @@ impl Args {
             }
             if self.is_copy { detach::leave(&log) } else { Ok(()) }
         };
-        ready()?;
         // The runner hands its tasks back before the service goes.
-        notices::during(&owner, options.log, || run::work(&options, &owner))
+        notices::during(&owner, options.log, || run::work(&options, &owner, ready))
     }
 }
 
