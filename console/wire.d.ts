@@ -474,6 +474,7 @@ export interface components {
             /** @description Left out of lists. */
             body?: string | null;
             status: components["schemas"]["IssueStatus"];
+            priority?: components["schemas"]["Priority"];
             /**
              * @description `needs_you`, `working`, `queued`, `waiting`, `failed`, `finished` or `idle`: the first that
              *     fits it or a sub-issue. More may be added.
@@ -528,6 +529,13 @@ export interface components {
         IssuePatch: {
             /** @default null */
             title: string | null;
+            /**
+             * @description For its creator and admins. It wakes nobody.
+             * @default null
+             */
+            body: string | null;
+            /** @default null */
+            priority: components["schemas"]["Priority"] | null;
             /** @default null */
             assignee: string | null;
             /** @default null */
@@ -764,6 +772,7 @@ export interface components {
             parent?: components["schemas"]["IssueRef"] | null;
             /** @description Issues that must be closed or finished before its tasks are handed out. */
             after?: components["schemas"]["IssueRef"][];
+            priority?: components["schemas"]["Priority"] | null;
             /** @description Wake the creator once, on the parent, when all such sub-issues are answered. */
             wait_for_all?: boolean;
             budget?: components["schemas"]["Budget"] | null;
@@ -1005,6 +1014,7 @@ export interface components {
                 /** @description Left out of lists. */
                 body?: string | null;
                 status: components["schemas"]["IssueStatus"];
+                priority?: components["schemas"]["Priority"];
                 /**
                  * @description `needs_you`, `working`, `queued`, `waiting`, `failed`, `finished` or `idle`: the first that
                  *     fits it or a sub-issue. More may be added.
@@ -1262,6 +1272,11 @@ export interface components {
             /** @description The watermark or the cursor was from before a restore. */
             reset: boolean;
         };
+        /**
+         * Format: uint32
+         * @description From 0, which goes first, to 3.
+         */
+        Priority: number;
         /** @description An error, as RFC 9457 has it. */
         Problem: {
             title: string;
@@ -1931,6 +1946,7 @@ export type PartyId = components['schemas']['PartyId'];
 export type PartyKind = components['schemas']['PartyKind'];
 export type Poll = components['schemas']['Poll'];
 export type Polled = components['schemas']['Polled'];
+export type Priority = components['schemas']['Priority'];
 export type Problem = components['schemas']['Problem'];
 export type PullHead = components['schemas']['PullHead'];
 export type Reason = components['schemas']['Reason'];
