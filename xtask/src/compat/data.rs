@@ -13,7 +13,7 @@ use crate::service::Service;
 
 pub(super) fn folder(upgrade: &mut Upgrade) -> Result<()> {
     let mut service = Service::start(&upgrade.old)?;
-    let work = Work::start(upgrade, User::owner(&upgrade.old, &service))?;
+    let work = Work::start(upgrade, User::owner(&upgrade.old, &service)?)?;
     let before = work.read_all(&upgrade.old)?;
     service.restart(&upgrade.today)?;
     work.finish(&upgrade.today, &before)?;
@@ -25,22 +25,22 @@ pub(super) fn folder(upgrade: &mut Upgrade) -> Result<()> {
 
 pub(super) fn export(upgrade: &mut Upgrade) -> Result<()> {
     let mut service = Service::start(&upgrade.old)?;
-    let owner = User::owner(&upgrade.old, &service);
+    let owner = User::owner(&upgrade.old, &service)?;
     let work = Work::start(upgrade, owner.clone())?;
     let before = work.read_all(&upgrade.old)?;
-    owner.run(&["export", "all.jsonl", "--data", "data"])?;
+    owner.run(&["export", "all.jsonl"])?;
     service.kill();
     fs::remove_dir_all(service.home().join("data"))?;
-    owner.upgraded(&upgrade.today).run(&["import", "all.jsonl", "--data", "data"])?;
+    owner.upgraded(&upgrade.today).run(&["import", "all.jsonl"])?;
     service.restart(&upgrade.today)?;
     work.finish(&upgrade.today, &before)
 }
 
 /// The old release refuses the migrated database, and goes on from the copy that was kept.
 fn go_back(upgrade: &Upgrade, service: &mut Service, work: &Work, before: &Value) -> Result<()> {
-    let (format, owner) = (upgrade.from.number, User::owner(&upgrade.old, service));
+    let (format, owner) = (upgrade.from.number, User::owner(&upgrade.old, service)?);
     service.kill();
-    let serve = ["serve", "--data", "data", "--listen", "127.0.0.1:0"];
+    let serve = ["serve", "--listen", "127.0.0.1:0"];
     says(&owner.exits(1, &serve, "")?, &format!("reads up to format {format}"))?;
 
     let [data, migrated] = ["data", "migrated"].map(|name| service.home().join(name));

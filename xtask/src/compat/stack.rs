@@ -28,7 +28,7 @@ pub(super) fn upgrade(upgrade: &mut Upgrade) -> Result<()> {
     eprintln!("Deploying release {}", upgrade.from.number);
     stack.deploy(&template, &[Architecture::of_this_machine().parameter()])?.read()?;
     let token = stack.bootstrap(&upgrade.old)?.context("the new table was not empty")?;
-    let owner = User::at(&upgrade.old, home.path(), Some(stack.url()?), &token);
+    let owner = User::at(&upgrade.old, home.path(), Some(stack.url()?), &token)?;
 
     eprintln!("Starting work");
     let work = Work::start(upgrade, owner.clone())?;
@@ -57,7 +57,7 @@ pub(super) fn upgrade(upgrade: &mut Upgrade) -> Result<()> {
     owner.await_tasks("late", &["queued"])?;
     work.finish(&upgrade.today, &before)?;
     late.run_once("grep -q 'Wait in the queue'")?;
-    fs::write(home.path().join("upgraded"), "")?;
+    fs::write(busy.folder().join("upgraded"), "")?;
     owner.await_tasks("busy", &["done"])?;
     says(&owner.run(&["thread", &running])?, "It ran throughout.")?;
     includes(&owner.items(&["task", "list", "--issue", &running])?, &json!([{"attempt": 1}]))?;

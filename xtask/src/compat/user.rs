@@ -1,12 +1,13 @@
 //! Somebody who runs a release's binary, or today's, against a service.
 
-use std::fs;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
 use super::expect::{eventually, includes, list, text};
 use crate::daemon::Daemon;
@@ -16,8 +17,9 @@ use crate::service::Service;
 #[derive(Clone, Debug)]
 pub(super) struct User {
     squadpost: PathBuf,
+    /// `SQUADPOST_HOME`, in which no run may work.
     home: PathBuf,
-    folder: PathBuf,
+    folder: Arc<TempDir>,
     /// With none, commands find who they are as they do for a person.
     token: Option<String>,
     /// A stack's. The local service is found through `home`.
@@ -25,13 +27,23 @@ pub(super) struct User {
 }
 
 impl User {
-    pub(super) fn owner(squadpost: &Path, service: &Service) -> Self {
+    pub(super) fn owner(squadpost: &Path, service: &Service) -> Result<Self> {
         Self::at(squadpost, service.home(), None, &service.token)
     }
 
-    pub(super) fn at(squadpost: &Path, home: &Path, url: Option<String>, token: &str) -> Self {
-        let [squadpost, home, folder] = [squadpost, home, home].map(Path::to_owned);
-        Self { squadpost, home, folder, token: Some(token.to_owned()), url }
+    pub(super) fn at(
+        squadpost: &Path,
+        home: &Path,
+        url: Option<String>,
+        token: &str,
+    ) -> Result<Self> {
+        let (squadpost, home, folder) = (squadpost.into(), home.into(), TempDir::new()?.into());
+        Ok(Self { squadpost, home, folder, token: Some(token.to_owned()), url })
+    }
+
+    /// Where its commands run.
+    pub(super) fn folder(&self) -> &Path {
+        self.folder.path()
     }
 
     /// The same user, after installing another binary.
@@ -53,8 +65,7 @@ impl User {
     /// Joins as `name` in a new project folder. Commands there act as the saved identity.
     pub(super) fn join(&self, name: &str) -> Result<Self> {
         let token = self.url.as_ref().and(self.token.clone());
-        let joining = Self { folder: self.home.join(name), token, ..self.clone() };
-        fs::create_dir(&joining.folder)?;
+        let joining = Self { folder: TempDir::new()?.into(), token, ..self.clone() };
         joining.run(&["join", name, "--type", "claude"])?;
         Ok(Self { token: None, url: None, ..joining })
     }
@@ -152,7 +163,10 @@ impl User {
         let mut command = Command::new(&self.squadpost);
         // What a runner starts must call the same binary.
         command.without_env("").first_on_path(&self.squadpost.with_file_name(""));
-        command.current_dir(&self.folder).env("HOME", &self.home).env("SQUADPOST_HOME", &self.home);
+        command
+            .current_dir(self.folder())
+            .env("HOME", self.folder())
+            .env("SQUADPOST_HOME", &self.home);
         command.env("SQUADPOST_HOOK_TIMEOUT", "60");
         command.envs(self.token.as_ref().map(|token| ("SQUADPOST_TOKEN", token)));
         command.envs(self.url.as_ref().map(|url| ("SQUADPOST_URL", url)));
