@@ -55,6 +55,8 @@ impl Side {
         let owner = Actor::sign_in(&variable("URL")?, &variable("TOKEN")?);
         let (agent, issue) = (owner.agent("worker"), owner.open(None));
         let mut runner = squadpost(home)?;
+        // No run may work in Squadpost's own folder.
+        runner.env("SQUADPOST_HOME", home.join("squadpost"));
         runner.args(["run", "--", "/bin/sh", "-c", ":"]);
         runner.env("SQUADPOST_URL", &agent.url).env("SQUADPOST_TOKEN", &agent.token);
         let mut runner = Process(runner.spawn()?);
