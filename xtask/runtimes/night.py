@@ -20,7 +20,8 @@ from runner import RunnerTrial
 
 EXAMPLE = Path(__file__).parents[2] / "examples/overnight"
 CAST = {"lead": "claude", "coder": "claude", "tester": "codex", "reviewer": "codex"}
-RUNS = {"lead": 5, "coder": 3, "tester": 3, "reviewer": 2}
+# The run that is killed has spent nothing, and is handed back, so it does not count.
+RUNS = {"lead": 5, "coder": 3, "tester": 2, "reviewer": 2}
 SCRIPT = (
     "report=$(mktemp); export SQUADPOST_REPORT=$report EXAMPLE_WORK_SECONDS=0; "
     'words=$(python3 -B agent.py "${SQUADPOST_AGENT_NAME#night-}" 2>/dev/null); '

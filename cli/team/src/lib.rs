@@ -2,6 +2,7 @@
 
 mod advice;
 pub mod apply;
+pub mod draft;
 mod file;
 mod forge;
 mod jsonc;

@@ -15,12 +15,11 @@ use crate::harness::{Ran, Run, World, eventually, shell, squadpost, text};
 const UP: [&str; 3] = ["up", "--listen", "127.0.0.1:0"];
 const SHARING: [&str; 3] = ["up", "--data", "squadpost/data"];
 
-/// Puts a stand-in for a runtime into `bin`, which answers as Claude Code does.
+/// Puts a stand-in for a runtime into `bin`.
 fn install(home: &Path, runtime: &str) {
-    let result = json!({"type": "result", "is_error": false, "result": "All is well."});
     let program = home.join("bin").join(runtime);
     fs::create_dir_all(home.join("bin")).unwrap();
-    fs::write(&program, format!("#!/bin/sh\ncat >/dev/null\necho '{result}'\n")).unwrap();
+    fs::write(&program, "#!/bin/sh\ncat >/dev/null\necho All is well.\n").unwrap();
     fs::set_permissions(program, fs::Permissions::from_mode(0o755)).unwrap();
 }
 
@@ -32,7 +31,7 @@ fn the_file_that_init_writes_brings_a_squad_up_that_answers_an_issue() {
     let sh = |script: &str| shell(&squadpost(home), &format!("PATH=$PWD/bin:$PATH\n{script}"));
     let commit = "git init -q project; cd project; touch Cargo.toml; git add .\n\
                   git -c user.name=a -c user.email=a@example.com commit -qm First";
-    sh(&format!("{commit}\nsquadpost init")).run().exits(0).prints("reviewer on codex");
+    sh(&format!("{commit}\nsquadpost init")).run().exits(0).prints("lead reviews on codex");
     let written = fs::read_to_string(home.join("project/team.toml")).unwrap();
     assert!(written.contains("worktree = true") && written.contains("cargo test"), "{written}");
 
@@ -213,10 +212,7 @@ fn init_writes_a_file_for_any_runtime_and_never_over_another() {
     init(&[]).exits(1).says("--runtime");
     world.owner.run(UP).exits(1).says("squadpost init");
     let facts = init(&["--runtime", "gemini", "--json"]).exits(0).json();
-    assert_eq!(
-        (&facts["agents"]["reviewer"], &facts["worktrees"]),
-        (&json!("gemini"), &json!(false))
-    );
+    assert_eq!((&facts["agents"]["lead"], &facts["worktrees"]), (&json!("gemini"), &json!(false)));
     init(&["--runtime", "claude"]).exits(1).says("left as it is");
     world.owner.run(["apply", "team.toml"]).exits(0).prints("create squad team");
 }

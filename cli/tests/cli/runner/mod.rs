@@ -5,6 +5,7 @@ mod code;
 mod confinement;
 mod endings;
 mod fallback;
+mod first_team;
 mod limits;
 mod logs;
 mod messages;

@@ -1,7 +1,5 @@
 //! `squadpost init`: a first team file, for the runtimes and the project that are here.
 
-mod draft;
-
 use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -11,20 +9,10 @@ use anyhow::{Context as _, Result, bail, ensure};
 use serde_json::json;
 use squadpost_local::project::TEAM_FILE;
 use squadpost_local::runtime::Runtime;
+use squadpost_team::draft::{Code, Draft, Toolchain};
 
-use self::draft::Draft;
 use crate::context::Context;
 use crate::exit::Exit;
-
-/// A file that marks a kind of project, and a command that tests one.
-const TESTS: [(&str, &str); 6] = [
-    ("Cargo.toml", "cargo test"),
-    ("go.mod", "go test"),
-    ("package.json", "npm test"),
-    ("pyproject.toml", "pytest"),
-    ("pyproject.toml", "python -m pytest"),
-    ("pyproject.toml", "python3 -m pytest"),
-];
 
 #[derive(Debug, clap::Args)]
 #[command(
@@ -34,7 +22,7 @@ pub(crate) struct Args {
     /// The file to write, in the folder that the team is to work in
     #[arg(default_value = TEAM_FILE)]
     file: PathBuf,
-    /// Use this runtime; the first leads and writes, and a second reviews [default: those on the PATH]
+    /// Use this runtime; the first writes, and a second leads and reviews [default: those on the PATH]
     #[arg(id = "runtimes", long = "runtime", value_name = "RUNTIME", value_parser = super::runtime())]
     runtimes: Vec<Runtime>,
 }
@@ -52,12 +40,16 @@ impl Args {
              with --runtime. `squadpost demo` needs none"
         );
         let folder = Path::new(".").join(self.file.with_file_name(""));
-        let tests = TESTS.into_iter().filter(|(mark, _)| folder.join(mark).is_file());
+        let is_committed = git(&folder, ["rev-parse", "--verify", "HEAD:./"]).is_some();
         let draft = Draft {
             writer: runtimes[0],
             reviewer: *runtimes.get(1).unwrap_or(&runtimes[0]),
-            worktrees: is_committed(&folder),
-            tests: tests.map(|(_, command)| command).collect(),
+            code: is_committed.then(|| Code {
+                base: git(&folder, ["branch", "--show-current"]).filter(|name| !name.is_empty()),
+                toolchain: Toolchain::of(&|name| {
+                    git(&folder, ["cat-file", "blob", &format!("HEAD:./{name}")])
+                }),
+            }),
         };
         create(&self.file, &draft.to_string())?;
 
@@ -65,33 +57,32 @@ impl Args {
         let up = shlex::try_join(
             ["squadpost", "up"].into_iter().chain((file != TEAM_FILE).then_some(&*file)),
         )?;
-        let work = if draft.worktrees {
+        let work = if is_committed {
             "Each works in a git worktree of its own, and your checkout stays as it is.\n\
              They start from your last commit, so commit what they should see."
         } else {
-            "This folder is in no git commit, so they get no worktrees, and no more access than\n\
-             their runtimes give by themselves. The file says how to change that."
+            "This folder is in no git commit, so they get no worktrees, and only read.\n\
+             The file says how to change that."
         };
-        let Draft { writer, reviewer, worktrees, .. } = draft;
+        let Draft { writer, reviewer, .. } = draft;
         let words = format!(
-            "Wrote {file}: the squad `team`, with lead and dev on {writer}, and reviewer on {reviewer}.\n\
+            "Wrote {file}: the squad `team`, in which dev writes on {writer}, and lead reviews on {reviewer}.\n\
              {work}\n\n\
              Next:\n  {up}\n  \
              squadpost issue create \"What you want done\" --assignee team    # in another terminal\n  \
              squadpost status"
         );
-        let agents = json!({"lead": writer, "dev": writer, "reviewer": reviewer});
+        let agents = json!({"lead": reviewer, "dev": writer});
         let facts =
-            json!({"file": file, "squad": "team", "agents": agents, "worktrees": worktrees});
+            json!({"file": file, "squad": "team", "agents": agents, "worktrees": is_committed});
         context.report(&facts, &words).map(|()| Exit::Done)
     }
 }
 
-/// Whether a worktree would have this folder.
-fn is_committed(folder: &Path) -> bool {
-    let mut git = Command::new("git");
-    git.current_dir(folder).args(["rev-parse", "--verify", "HEAD:./"]);
-    git.output().is_ok_and(|output| output.status.success())
+/// What it prints, if it succeeds.
+fn git<const N: usize>(folder: &Path, words: [&str; N]) -> Option<String> {
+    let output = Command::new("git").current_dir(folder).args(words).output().ok()?;
+    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
 fn create(file: &Path, text: &str) -> Result<()> {
