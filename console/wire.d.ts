@@ -191,11 +191,44 @@ export interface components {
              * @default []
              */
             clashes: string[];
+            /** @default null */
+            check: components["schemas"]["CheckFacts"] | null;
+            /**
+             * @description The agent wrote what is new in `code`. It cannot answer while that fails the check.
+             * @default false
+             */
+            is_author: boolean;
+            /**
+             * @description The run's work could not be put on the issue's branch.
+             * @default false
+             */
+            unsaved: boolean;
             /**
              * @description What the answer is to say of the code, if the run has no result that says it.
              * @default null
              */
             note: string | null;
+        };
+        Check: {
+            /** @description `passed`, `tests_changed`, `failed`, `base_fails` or `unchecked`. More may be added. */
+            verdict: string;
+            commit: string;
+            detail: string;
+        };
+        /** @description How the owner's check went on one commit. */
+        CheckFacts: {
+            commit: string;
+            succeeded: boolean;
+            /** @description The end of its output, if it did not succeed. */
+            output?: string;
+            /** @description It had failed on the same files before. */
+            flaky?: boolean;
+            /** @description If it failed: whether it fails too on what the issue started from. */
+            base_fails?: boolean;
+            /** @description The files that define the tests, and that the work has changed or removed. */
+            changed_tests?: string[];
+            /** @description If there are any: whether it also succeeds with the tests as the base has them. */
+            succeeds_with_base_tests?: boolean;
         };
         Claim: {
             /**
@@ -265,6 +298,8 @@ export interface components {
             ask?: boolean;
             options?: string[];
             redacted_by?: components["schemas"]["Named"] | null;
+            /** @description On an answer: Squadpost's own line about the issue's code and its check. */
+            evidence?: string | null;
         };
         /** Format: uuid */
         CommentId: string;
@@ -388,12 +423,18 @@ export interface components {
             seq: number;
             /** @description The first 500 bytes of the comment, with each mention as a plain `@name`. */
             text: string;
+            /** @description Squadpost's own line about the code. */
+            evidence?: string | null;
         };
         /**
          * @description What the squad gate does when a roster cannot be read for a passing reason.
          * @enum {string}
          */
         GateOnError: "open" | "closed";
+        GiveUp: {
+            /** @description It becomes the task's error. */
+            reason: string;
+        };
         Grid: {
             /** @description Author by author, in the order of the request. */
             cells: components["schemas"]["GridCell"][];
@@ -492,6 +533,7 @@ export interface components {
             /** @description Its tasks that ended without an answer, and whose work nobody has been asked to do since. */
             failed_tasks?: components["schemas"]["TaskId"][];
             code?: components["schemas"]["IssueCode"] | null;
+            check?: components["schemas"]["Check"] | null;
             gate?: components["schemas"]["Named"] | null;
             /** @description Squads that have been invited by a mention. */
             guests: components["schemas"]["Named"][];
@@ -572,6 +614,7 @@ export interface components {
         /** @description The code from which a run on an issue starts. */
         Lineage: {
             code?: components["schemas"]["IssueCode"] | null;
+            check?: components["schemas"]["Check"] | null;
             pull?: components["schemas"]["PullHead"] | null;
             parent?: components["schemas"]["Relative"] | null;
             /** @description The issues that it comes after. */
@@ -937,6 +980,8 @@ export interface components {
                 ask?: boolean;
                 options?: string[];
                 redacted_by?: components["schemas"]["Named"] | null;
+                /** @description On an answer: Squadpost's own line about the issue's code and its check. */
+                evidence?: string | null;
             }[];
             /** @description The `cursor` of the next page. A page may be short, or empty, and still have one. */
             next?: string | null;
@@ -1032,6 +1077,7 @@ export interface components {
                 /** @description Its tasks that ended without an answer, and whose work nobody has been asked to do since. */
                 failed_tasks?: components["schemas"]["TaskId"][];
                 code?: components["schemas"]["IssueCode"] | null;
+                check?: components["schemas"]["Check"] | null;
                 gate?: components["schemas"]["Named"] | null;
                 /** @description Squads that have been invited by a mention. */
                 guests: components["schemas"]["Named"][];
@@ -1867,6 +1913,8 @@ export type Budget = components['schemas']['Budget'];
 export type BudgetRelease = components['schemas']['BudgetRelease'];
 export type Cause = components['schemas']['Cause'];
 export type Change = components['schemas']['Change'];
+export type Check = components['schemas']['Check'];
+export type CheckFacts = components['schemas']['CheckFacts'];
 export type Claim = components['schemas']['Claim'];
 export type Claimed = components['schemas']['Claimed'];
 export type Code = components['schemas']['Code'];
@@ -1889,6 +1937,7 @@ export type EndpointUrl = components['schemas']['EndpointUrl'];
 export type Explanation = components['schemas']['Explanation'];
 export type FinalAnswer = components['schemas']['FinalAnswer'];
 export type GateOnError = components['schemas']['GateOnError'];
+export type GiveUp = components['schemas']['GiveUp'];
 export type Grid = components['schemas']['Grid'];
 export type GridCell = components['schemas']['GridCell'];
 export type Health = components['schemas']['Health'];

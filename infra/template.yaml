@@ -263,6 +263,7 @@ Resources:
   ClaimTask: { Type: *route, Properties: { <<: *tasks, RouteKey: "POST /v1/tasks/claim" } }
   Heartbeat: { Type: *route, Properties: { <<: *tasks, RouteKey: "POST /v1/tasks/{id}/heartbeat" } }
   CompleteTask: { Type: *route, Properties: { <<: *tasks, RouteKey: "POST /v1/tasks/{id}/complete" } }
+  GiveUpTask: { Type: *route, Properties: { <<: *tasks, RouteKey: "POST /v1/tasks/{id}/give-up" } }
   FailTask: { Type: *route, Properties: { <<: *tasks, RouteKey: "POST /v1/tasks/{id}/fail" } }
   HandBackTask: { Type: *route, Properties: { <<: *tasks, RouteKey: "POST /v1/tasks/{id}/hand-back" } }
   StopTasks: { Type: *route, Properties: { <<: *tasks, RouteKey: "POST /v1/tasks/stop" } }
@@ -311,7 +312,7 @@ Resources:
       ReadThread, ReleaseThread, ListHolds, DiscardHolds, Redact, ListAttention, InboxHistory, Poll,
       Ack, Skip, GetSeat, TakeSeat, LeaveSeat, ListTasks, GetTask, ClaimTask, Heartbeat,
       CompleteTask, FailTask, HandBackTask, StopTasks, GetUsage, ReleaseBudget, RetryTask, ListRuns,
-      AppendLog, ReadLog, GetStatus, CancelTask]
+      AppendLog, ReadLog, GetStatus, GiveUpTask, CancelTask]
     Properties:
       ApiId: !Ref Api
       StageName: $default

@@ -8,9 +8,9 @@ use clap::{Parser, Subcommand};
 
 use crate::commands::{
     actas, agent, apply, ask, attention, bootstrap, budget, comment, completions, console, demo,
-    doctor, down, export, forge, holds, hook, hooks, human, import, inbox, init, issue, join,
-    leave, mcp, migrate, notify, pause, redact, redrive, run, schedule, send, serve, settings,
-    squad, status, task, thread, token, up, usage, whoami, why,
+    doctor, down, export, forge, give_up, holds, hook, hooks, human, import, inbox, init, issue,
+    join, leave, mcp, migrate, notify, pause, redact, redrive, run, schedule, send, serve,
+    settings, squad, status, task, thread, token, up, usage, whoami, why,
 };
 use crate::context::{Context, Options};
 use crate::exit::Exit;
@@ -64,6 +64,8 @@ enum Command {
     Comment(comment::Args),
     /// Ask a human a question on an issue
     Ask(ask::Args),
+    /// In a run: say that the task cannot be done
+    GiveUp(give_up::Args),
     /// Show what needs you, what failed, finished and runs, and what it cost
     Status(status::Args),
     /// List the questions, failures, budgets and held loops that wait for you
@@ -152,6 +154,7 @@ impl Cli {
             Command::Serve(args) => args.run(context),
             Command::Comment(args) => args.run(context),
             Command::Ask(args) => args.run(context),
+            Command::GiveUp(args) => args.run(context),
             Command::Status(args) => args.run(context),
             Command::Attention(args) => args.run(context),
             Command::Send(args) => args.run(context),

@@ -20,6 +20,7 @@ const GROUPS: [(&str, &[&str]); 6] = [
             "inbox",
             "send",
             "ask",
+            "give-up",
             "console",
         ],
     ),

@@ -42,6 +42,7 @@ export class CommentList {
       text.show([comment.author, comment.body, answered?.seq], () => [
         this.#head(comment, answered),
         comment.body.trim() !== "" && markdown(comment.body),
+        Boolean(comment.evidence) && h("p", { class: "some" }, `Squadpost: ${comment.evidence}`),
         Boolean(comment.options?.length) &&
           h(
             "p",

@@ -50,6 +50,11 @@ pub fn join(parts: impl IntoIterator<Item = String>, separator: &str) -> String 
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(separator)
 }
 
+/// Squadpost's own line about an answer's code. No line of the answer starts as far left.
+pub fn evidence(line: &str) -> String {
+    format!("  Squadpost: {}", one_line(line))
+}
+
 /// Someone's text under a heading, or nothing if there is none.
 pub fn quoted(heading: &str, text: &str) -> String {
     if text.is_empty() { String::new() } else { format!("{heading}\n{}", indent(text)) }
@@ -135,7 +140,13 @@ pub fn comment(comment: &Comment) -> String {
         )
     );
     join(
-        [head, body(&comment.body), options(&comment.options), receipts(&comment.receipts, &[])],
+        [
+            head,
+            body(&comment.body),
+            optional(comment.evidence.as_deref().map(evidence)),
+            options(&comment.options),
+            receipts(&comment.receipts, &[]),
+        ],
         "\n",
     )
 }

@@ -42,7 +42,11 @@ pub struct Options {
     pub base: Option<String>,
     /// A shell command that prepares each new worktree.
     pub setup: Option<String>,
-    /// Variables for runs and for `setup`.
+    /// A shell command that tests a commit.
+    pub check: Option<String>,
+    /// Patterns for the files that define the tests.
+    pub tests: Vec<String>,
+    /// Variables for runs, `setup` and `check`.
     pub env: Vec<(String, String)>,
     pub sandbox: SandboxKeys,
     pub lease: Duration,

@@ -129,12 +129,21 @@ impl Attempt<'_> {
             self.agent.log("trouble", &trouble);
             self.remark(&trouble);
         }
+        if record.ending == Ending::Done
+            && let Err(error) = checkout.check(&mut change, &is_over)
+        {
+            record.ending = self.trouble(&error);
+        }
+        if let Some(failed) = change.check.as_ref().filter(|check| !check.succeeded) {
+            self.remark("the check has failed:");
+            failed.output.lines().for_each(|line| self.log.write(line));
+        }
         if record.last_words.trim().is_empty() {
             change.note = Some(note).filter(|note| !note.is_empty());
         } else {
             record.last_words = render::join([record.last_words, note], "\n\n");
         }
-        (record.code, record.change) = (code, Some(change).filter(|it| *it != Change::default()));
+        (record.code, record.change) = (code, Some(change));
         record
     }
 

@@ -16,6 +16,7 @@ pub(crate) mod doctor;
 pub(crate) mod down;
 pub(crate) mod export;
 pub(crate) mod forge;
+pub(crate) mod give_up;
 pub(crate) mod holds;
 pub(crate) mod hook;
 pub(crate) mod hooks;

@@ -72,7 +72,13 @@ pub(crate) struct Args {
     /// A shell command that prepares each new worktree, such as 'npm ci'
     #[arg(long, value_name = "COMMAND")]
     setup: Option<String>,
-    /// Set this variable for runs and for --setup; may be repeated
+    /// A shell command that tests each new commit, such as 'npm test'; work that fails it goes back
+    #[arg(long, value_name = "COMMAND")]
+    check: Option<String>,
+    /// The files that define the tests; may be repeated [default: the usual ones]
+    #[arg(long, value_name = "GLOB")]
+    tests: Vec<String>,
+    /// Set this variable for runs, --setup and --check; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     env: Vec<(String, String)>,
     /// Work on issues only, and leave the inbox and direct messages alone
@@ -137,6 +143,8 @@ impl Args {
             remote: self.remote,
             base: self.base,
             setup: self.setup,
+            check: self.check,
+            tests: self.tests,
             env: self.env,
             messages: !self.no_messages,
             backlog: self.backlog,
@@ -167,6 +175,8 @@ impl Settings {
             remote: None,
             base: None,
             setup: None,
+            check: None,
+            tests: Vec::new(),
             env: Vec::new(),
             sandbox: SandboxKeys {
                 is_on: self.no_sandbox.then_some(false),

@@ -24,6 +24,9 @@ pub struct Launch {
     pub base: Option<String>,
     /// For a shell.
     pub setup: Option<String>,
+    /// For a shell. If it is empty, the agent is exempt.
+    pub check: Option<String>,
+    pub tests: Option<Vec<String>>,
     pub env: BTreeMap<String, String>,
     pub sandbox: SandboxKeys,
     pub timeout: Option<NonZeroU32>,
@@ -88,6 +91,8 @@ impl Launch {
             remote: self.remote.or(project.remote),
             base: self.base.or(project.base),
             setup: self.setup.or(project.setup),
+            check: self.check.or(project.check),
+            tests: self.tests.or(project.tests),
             env: project.env.into_iter().chain(self.env).collect(),
             sandbox: self.sandbox.over(project.sandbox),
             timeout: self.timeout.or(project.timeout),
@@ -110,7 +115,7 @@ impl Launch {
             keys.allow = None;
         }
         if agent.worktree == Some(false) {
-            (keys.remote, keys.base, keys.setup) = (None, None, None);
+            (keys.remote, keys.base, keys.setup, keys.check) = (None, None, None, None);
         }
         keys
     }
@@ -134,6 +139,8 @@ macro_rules! with_runner_keys {
             remote: Option<String>,
             base: Option<String>,
             setup: Option<$crate::values::ShellLine>,
+            check: Option<$crate::values::ShellLine>,
+            tests: Option<Vec<String>>,
             env: Option<$crate::values::Variables>,
             sandbox: Option<bool>,
             pass_env: Option<Vec<$crate::values::VariableName>>,
@@ -162,6 +169,8 @@ macro_rules! with_runner_keys {
                     remote: self.remote.take().map(trimmed),
                     base: self.base.take().map(trimmed),
                     setup: self.setup.take().map(|setup| setup.0),
+                    check: self.check.take().map(|check| check.0),
+                    tests: self.tests.take(),
                     env: self.env.take().map(|variables| variables.0).unwrap_or_default(),
                     sandbox: $crate::SandboxKeys {
                         is_on: self.sandbox,

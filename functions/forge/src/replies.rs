@@ -107,7 +107,14 @@ impl Pass<'_> {
             String::new()
         };
         let verb = if is_answer { "answers" } else { "says" };
-        let text = format!("**{}** {verb}:\n\n{}{pull}", name(author.as_ref()), quotation(&words));
+        let evidence =
+            comment.evidence.iter().map(|it| format!("\n\n**Squadpost:** {}", inline(it)));
+        let evidence = String::from_iter(evidence);
+        let text = format!(
+            "**{}** {verb}:\n\n{}{evidence}{pull}",
+            name(author.as_ref()),
+            quotation(&words)
+        );
         self.say(link.reply_on, &comment.id.to_string(), &text).await?;
         Ok(true)
     }

@@ -32,6 +32,8 @@ pub(crate) struct Entry {
     pub(crate) from: Named,
     pub(crate) body: String,
     pub(crate) truncated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) evidence: Option<String>,
     pub(crate) ask: bool,
     pub(crate) options: Vec<String>,
     pub(crate) comment_id: CommentId,
@@ -116,6 +118,7 @@ async fn entry(unit: &Unit, message: &Message, console_url: &str) -> Result<Opti
         from: view::author(&directory, message.from),
         truncated: body.len() > BODY_BYTES,
         body: text::head(&body, BODY_BYTES).to_owned(),
+        evidence: comment.evidence.clone(),
         ask: comment.options.is_some(),
         options: comment.options.clone().unwrap_or_default(),
         comment_id: comment.id,

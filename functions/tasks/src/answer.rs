@@ -21,7 +21,7 @@ pub(crate) async fn of(unit: &Unit, thread: &Thread) -> Result<Option<Comment>> 
     let Some(comment) = recent.into_iter().find(is_from_run) else { return Ok(None) };
     // A run without a result ends with a quotation of its last comment.
     Ok(Some(match comment.copy_of.filter(|&(id, _)| id == thread.id) {
-        Some(original) => unit.require(original).await?,
+        Some(original) => Comment { evidence: comment.evidence, ..unit.require(original).await? },
         None => comment,
     }))
 }

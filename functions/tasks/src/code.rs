@@ -1,12 +1,15 @@
 //! An issue's code: what a claim is told of it, and what a report changes.
 
 use squadpost_domain::code::IssueCode;
-use squadpost_domain::{Task, Thread, ThreadId, limits, text};
+use squadpost_domain::{CheckVerdict, Task, Thread, ThreadId, limits, text};
 use squadpost_engine::tasks::would_answer;
 use squadpost_engine::{Error, Result, validate};
 use squadpost_store::records::CodeRecord;
 use squadpost_store::{Address, Record, Unit};
 use squadpost_wire::{Change, Lineage, Relative};
+
+/// Of a check's. A task's error has room for this and its heading.
+const OUTPUT_BYTES: usize = 3_500;
 
 /// The issue, its parent and those that it comes after.
 pub(crate) fn prefetch_keys(thread: &Thread) -> impl Iterator<Item = Address> {
@@ -24,10 +27,12 @@ pub(crate) async fn lineage(
 ) -> Result<Option<Lineage>> {
     let Some(issue) = thread.issue() else { return Ok(None) };
     let own = unit.get::<CodeRecord>(thread.id).await?;
+    let check = own.as_ref().and_then(CodeRecord::judged).map(|(_, check)| check);
     let (code, pull) = own.map(|record| (record.code, record.pull)).unwrap_or_default();
     let finished = children.iter().filter(|child| child.unblocks() && !child.is_closed());
     Ok(Some(Lineage {
         code,
+        check,
         pull,
         parent: relatives(unit, Vec::from_iter(issue.parent)).await?.pop(),
         after: relatives(unit, issue.after.clone()).await?,
@@ -49,34 +54,52 @@ async fn relatives(unit: &Unit, ids: Vec<ThreadId>) -> Result<Vec<Relative>> {
 }
 
 pub(crate) fn check(task: &Task, change: &Change) -> Result<()> {
-    let Change { code, includes, conflicts, clashes, note } = change;
-    if code.is_some() && task.thread.is_conversation() {
-        return Err(Error::invalid("change", "only an issue has `code`; leave it out"));
+    let Change { code, includes, conflicts, clashes, check, note, .. } = change;
+    if (code.is_some() || check.is_some()) && task.thread.is_conversation() {
+        return Err(Error::invalid(
+            "change",
+            "only an issue has `code` and `check`; leave them out",
+        ));
     }
-    for list in [includes, conflicts, clashes] {
+    let tests = check.iter().map(|check| &check.changed_tests);
+    for list in [includes, conflicts, clashes].into_iter().chain(tests.clone()) {
         validate::within("change", list.len(), 0..=Change::MOST_ITEMS)?;
     }
     let names =
         code.iter().flat_map(|IssueCode { branch, commit, base, start, remote, .. }| {
             [branch, commit, base, start].into_iter().chain(remote)
         });
-    for name in names.chain(includes) {
+    for name in
+        names.chain(includes).chain(tests.flatten()).chain(check.iter().map(|it| &it.commit))
+    {
         validate::not_blank("change", name)?;
         validate::line("change", name, limits::FACT_CHARS)?;
     }
-    let mut texts = conflicts.iter().chain(clashes).chain(note);
+    let mut texts =
+        conflicts.iter().chain(clashes).chain(note).chain(check.iter().map(|it| &it.output));
     texts.try_for_each(|text| validate::text("change", text, Change::NOTE_CHARS).map(drop))
 }
 
-/// Stages the issue's new code. Runs that end together may report in any order.
-pub(crate) async fn stage(unit: &Unit, issue: ThreadId, change: &Change) -> Result<()> {
-    let Some(code) = &change.code else { return Ok(()) };
-    let record = unit.get(issue).await?.unwrap_or_else(|| CodeRecord::new(issue));
-    let is_superseded = record.code.as_ref().is_some_and(|known| known.commit != code.commit)
-        && record.includes.iter().any(|start| code.commit.starts_with(start));
-    if !is_superseded && record.code.as_ref() != Some(code) {
-        let (code, includes) = (Some(code.clone()), change.includes.clone());
-        unit.put(&CodeRecord { code, includes, ..record });
+/// The issue's record with a report taken in. Runs that end together may report in any order.
+async fn updated(unit: &Unit, task: &Task, change: &Change) -> Result<CodeRecord> {
+    let mut record = unit.get(task.thread).await?.unwrap_or_else(|| CodeRecord::new(task.thread));
+    if let Some(code) = &change.code {
+        let is_new = record.code.as_ref().is_none_or(|known| known.commit != code.commit);
+        if !is_new || !record.includes.iter().any(|start| code.commit.starts_with(start)) {
+            (record.code, record.includes) = (Some(code.clone()), change.includes.clone());
+            record.author = Some(task.agent).filter(|_| change.is_author).or(record.author);
+        }
+    }
+    let is_current = |commit: &str| record.code.as_ref().is_some_and(|it| it.commit == commit);
+    if let Some(facts) = change.check.as_ref().filter(|facts| is_current(&facts.commit)) {
+        record.check = Some(facts.judge());
+    }
+    Ok(record)
+}
+
+pub(crate) async fn stage(unit: &Unit, task: &Task, change: &Change) -> Result<()> {
+    if change.code.is_some() || change.check.is_some() {
+        unit.put(&updated(unit, task, change).await?);
     }
     Ok(())
 }
@@ -89,15 +112,51 @@ pub(crate) async fn objection(
     change: &Change,
     result: Option<&str>,
 ) -> Result<Option<String>> {
+    let mut objection = conflicts(unit, task, change)?;
+    if objection.is_none() && !task.thread.is_conversation() {
+        objection = failed_check(&updated(unit, task, change).await?, task, change);
+    }
+    Ok(if objection.is_some() && would_answer(unit, task, result).await? {
+        objection
+    } else {
+        None
+    })
+}
+
+fn conflicts(unit: &Unit, task: &Task, change: &Change) -> Result<Option<String>> {
     let directory = unit.directory()?;
     let is_delegated = task.delegators.iter().any(|&id| directory.is_agent(id));
     let clashes = change.clashes.iter().filter(|_| !is_delegated);
     let files: Vec<_> = change.conflicts.iter().chain(clashes).map(String::as_str).collect();
-    if files.is_empty() || !would_answer(unit, task, result).await? {
+    Ok((!files.is_empty()).then(|| {
+        let files = text::fence(&files.join("\n"));
+        format!("These files have merge conflicts. Settle them, and leave no markers.\n{files}")
+    }))
+}
+
+/// Nobody answers for code that another wrote.
+fn failed_check(record: &CodeRecord, task: &Task, change: &Change) -> Option<String> {
+    let own = change.check.as_ref().filter(|_| change.is_author);
+    let has_failed = match own {
+        Some(facts) => facts.judge().is(CheckVerdict::Failed),
+        None => record.author == Some(task.agent) && record.judged()?.1.is(CheckVerdict::Failed),
+    };
+    let output = change.check.as_ref().map_or("", |it| text::tail(it.output.trim(), OUTPUT_BYTES));
+    has_failed.then(|| format!("The check fails on this code, and not on its base.\n{output}"))
+}
+
+/// Squadpost's own line for the answer of a run that has reported `change`, or none.
+pub(crate) async fn evidence(
+    unit: &Unit,
+    task: &Task,
+    change: Option<&Change>,
+) -> Result<Option<String>> {
+    if task.thread.is_conversation() {
         return Ok(None);
+    } else if change.is_some_and(|change| change.unsaved || change.has_conflicts()) {
+        return Ok(Some("unchecked: this work is not on the issue's branch".to_owned()));
     }
-    let files = text::fence(&files.join("\n"));
-    Ok(Some(format!(
-        "These files have merge conflicts. Settle them, and leave no markers.\n{files}"
-    )))
+    let record = updated(unit, task, change.unwrap_or(&Change::default())).await?;
+    let line = record.judged().map(|(code, check)| check.evidence(code));
+    Ok(line.or_else(|| change.map(|_| "no code changed".to_owned())))
 }

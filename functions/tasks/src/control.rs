@@ -1,17 +1,44 @@
-//! Cancelling a task, stopping one, and trying one again.
+//! Cancelling a task, giving one up, stopping one, and trying one again.
 
 use axum::Json;
 use axum::extract::State;
 use squadpost_domain::{ActorId, Task, TaskId, TaskReason, TaskState, Thread};
 use squadpost_engine::tasks::{Assessor, TaskChange, stage_task};
-use squadpost_engine::{Caller, Engine, LoadedContext, Refusal, Result, names};
+use squadpost_engine::{Caller, Engine, LoadedContext, Refusal, Result, names, validate};
 use squadpost_store::Record;
 use squadpost_store::records::{NameEntry, Queued, RunningTasks};
 use squadpost_web::{Admin, Answer, App, Bearer, Body, Path};
 use squadpost_wire as wire;
 
-use crate::access;
 use crate::show::Names;
+use crate::{access, lease};
+
+const REASON_CHARS: usize = 2000;
+
+/// Say that a running task cannot be done. It fails when its run ends, with no further attempt.
+#[utoipa::path(post, path = "/v1/tasks/{id}/give-up", params(("id" = TaskId, Path)), request_body = wire::GiveUp, responses((status = 200, body = wire::Task)))]
+pub(crate) async fn give_up(
+    State(App { engine, .. }): State<App>,
+    Bearer(credential): Bearer,
+    Path(id): Path<TaskId>,
+    Body(wire::GiveUp { reason }): Body<wire::GiveUp>,
+) -> Answer<wire::Task> {
+    let attempt = || async {
+        let caller = engine.authenticate(&credential, vec![Task::at(id)]).await?;
+        let mut task = lease::own_task(&caller, id).await?;
+        validate::not_blank("reason", &reason)?;
+        let reason = validate::text("reason", reason.trim(), REASON_CHARS)?;
+        let shown = Names::of(&caller.unit, &task).await?.show(&task);
+        let Some(run) = task.run_mut().filter(|run| run.closed.is_none()) else {
+            let detail = "The task has no run under way. Claim it first, or cancel it.";
+            return Err(Refusal::Conflict.error("lease_lost", detail));
+        };
+        run.gave_up = Some(reason);
+        caller.unit.put(&task);
+        engine.commit(&caller.unit).await.map(|()| shown)
+    };
+    Ok(Json(engine.retry(attempt).await?))
+}
 
 /// Cancel a task. For its agent, those who delegated it, and humans.
 #[utoipa::path(post, path = "/v1/tasks/{id}/cancel", params(("id" = TaskId, Path)), responses((status = 200, body = wire::Task)))]

@@ -23,6 +23,7 @@ squadpost_web::routes! {
     lease::complete,
     lease::fail,
     lease::hand_back,
+    control::give_up,
     control::cancel,
     control::retry,
     control::stop,

@@ -136,6 +136,17 @@ codes! {
 }
 
 codes! {
+    /// What the owner's check has shown of an issue's code.
+    CheckVerdict {
+        Passed = "passed",
+        TestsChanged = "tests_changed",
+        Failed = "failed",
+        BaseFails = "base_fails",
+        Unchecked = "unchecked",
+    }
+}
+
+codes! {
     /// What came of a task that is done.
     Outcome {
         Answered = "answered",

@@ -45,6 +45,9 @@ pub struct Comment {
     /// The comment whose words it repeats, so that a redaction finds it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub copy_of: Option<(ThreadId, u64)>,
+    /// Squadpost's own line about the code, on an answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub redacted_by: Option<ActorId>,
 }

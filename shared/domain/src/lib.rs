@@ -35,8 +35,9 @@ pub mod unwanted;
 
 pub use allow_list::AllowList;
 pub use codes::{
-    AttentionKind, CommentKind, EndpointFormat, Health, Interface, IssueStatus, Limit, Outcome,
-    Progress, Reason, Status, TaskReason, TaskRole, TaskState, TickOutcome, Via, WarningCode,
+    AttentionKind, CheckVerdict, CommentKind, EndpointFormat, Health, Interface, IssueStatus,
+    Limit, Outcome, Progress, Reason, Status, TaskReason, TaskRole, TaskState, TickOutcome, Via,
+    WarningCode,
 };
 pub use comment::{Block, Chain, Comment, Decision, Hold, Pause, Verdict, Warning};
 pub use directory::{

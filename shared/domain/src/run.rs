@@ -38,6 +38,9 @@ pub struct Run {
     /// What of it has been charged. That happens twice to a run that goes on after its lease ran out.
     #[serde(default, skip_serializing_if = "Spend::is_nothing")]
     pub charged: Spend,
+    /// Why its agent cannot do the task, which then fails as the run ends.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gave_up: Option<String>,
     /// Why it has just failed or been given up, for its record.
     #[serde(skip)]
     pub error: Option<String>,
@@ -67,6 +70,7 @@ impl Run {
             facts: Facts::default(),
             recorded: false,
             charged: Spend::default(),
+            gave_up: None,
             error: None,
         }
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use squadpost_domain::ThreadId;
-use squadpost_domain::code::{IssueCode, PullHead};
+use squadpost_domain::code::{Check, CheckFacts, IssueCode, PullHead};
 use utoipa::ToSchema;
 
 use crate::object;
@@ -12,6 +12,8 @@ use crate::object;
 pub struct Lineage {
     /// The issue's own, as it was last reported.
     pub code: Option<IssueCode>,
+    /// The verdict on that code.
+    pub check: Option<Check>,
     pub pull: Option<PullHead>,
     pub parent: Option<Relative>,
     /// The issues that it comes after.
@@ -50,6 +52,15 @@ pub struct Change {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(max_items = 20)]
     pub clashes: Vec<String>,
+    /// How the owner's check went on the issue's code.
+    #[serde(deserialize_with = "object::optional", skip_serializing_if = "Option::is_none")]
+    pub check: Option<CheckFacts>,
+    /// The agent wrote what is new in `code`. It cannot answer while that fails the check.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_author: bool,
+    /// The run's work could not be put on the issue's branch.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unsaved: bool,
     /// What the answer is to say of the code, if the run has no result that says it.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(max_length = 16_000)]

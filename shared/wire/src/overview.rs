@@ -59,4 +59,6 @@ pub struct FinalAnswer {
     pub seq: u64,
     /// The first 500 bytes of the comment, with each mention as a plain `@name`.
     pub text: String,
+    /// Squadpost's own line about the code.
+    pub evidence: Option<String>,
 }

@@ -276,3 +276,11 @@ pub struct Stop {
 pub struct Stopped {
     pub stopped: usize,
 }
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GiveUp {
+    /// It becomes the task's error.
+    #[schema(max_length = 2000)]
+    pub reason: String,
+}

@@ -98,3 +98,60 @@ fn a_change_that_is_malformed_is_refused() {
         assert!(refused.refused(422, "invalid_field").contains("change"));
     }
 }
+
+fn checked(commit: &str, succeeded: bool) -> Value {
+    let check = json!({"commit": commit, "succeeded": succeeded, "output": "price.sh is broken"});
+    json!({"code": code(commit, 1), "check": check, "is_author": true})
+}
+
+fn verdict(team: &Team) -> Value {
+    team.owner.get(&format!("/issues/{}", text(&team.issue["id"])))["check"]["verdict"].clone()
+}
+
+#[test]
+fn an_author_cannot_answer_with_a_failed_check_and_may_ask_for_help() {
+    let team @ Team { lead, worker, issue, .. } = &Team::new();
+    let failing = json!({"result": "All tests pass.", "change": checked("aaa", false)});
+    let task = team.start(lead, issue);
+    assert_eq!(lead.report_with(&task, "complete", failing).ok()["state"], "queued");
+    let task = lead.claim();
+    assert_says(&task["briefing"], &["price.sh is broken"]);
+    assert_eq!(lead.finish(&task, "@worker have a look")["outcome"], "waiting");
+
+    // The worker did not write it.
+    assert_eq!(team.run(worker, issue, "It is broken.")["state"], "done");
+    let task = team.start(lead, issue);
+    assert_says(&task["briefing"], &["It is broken.", "Squadpost: failed at aaa, 1 file +2 -1"]);
+    assert_eq!(lead.finish(&task, "All tests pass.")["state"], "queued");
+}
+
+#[test]
+fn a_verdict_goes_with_the_answer_and_lapses_with_its_commit() {
+    let team @ Team { owner, lead, issue, .. } = &Team::new();
+    let passing = json!({"result": "Done.", "change": checked("aaa", true)});
+    lead.report_with(&team.start(lead, issue), "complete", passing).ok();
+    assert_eq!(verdict(team), "passed");
+    assert_says(&owner.thread(issue).pop().unwrap()["evidence"], &["passed at aaa"]);
+
+    owner.say(issue, &lead.mention);
+    let change = json!({"change": {"code": code("bbb", 1)}});
+    lead.report_with(&team.start(lead, issue), "complete", change).ok();
+    assert_eq!(verdict(team), "unchecked");
+}
+
+#[test]
+fn an_agent_that_gives_up_has_failed_however_its_run_ends() {
+    let team @ Team { lead, worker, issue, .. } = &Team::new();
+    let task = team.start(lead, issue);
+    let path = format!("/tasks/{}/give-up", text(&task["id"]));
+    worker.call("POST", &path, json!({"reason": "No."})).refused(403, "forbidden");
+    lead.call("POST", &path, json!({"reason": " "})).refused(422, "invalid_field");
+    assert_eq!(lead.post(&path, json!({"reason": "I know no Welsh."}))["state"], "running");
+    for _ in 0..2 {
+        let ended = lead.finish(&task, "Sorry.");
+        assert_eq!(json!([ended["state"], ended["attempt"]]), json!(["failed", 1]));
+        assert_says(&ended["error"], &["no Welsh"]);
+    }
+    assert_eq!(team.progress(issue), "failed");
+    lead.call("POST", &path, json!({"reason": "Again."})).refused(409, "lease_lost");
+}

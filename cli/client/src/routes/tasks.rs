@@ -68,6 +68,10 @@ impl Client {
         self.send(Call::post("/tasks/stop", stop).repeatable())
     }
 
+    pub fn give_up(&self, task: TaskId, why: &squadpost_wire::GiveUp) -> Answered<Task> {
+        self.send(Call::post(format!("/tasks/{task}/give-up"), why).repeatable())
+    }
+
     pub fn cancel_task(&self, task: TaskId) -> Answered<Task> {
         self.send(Call::post(format!("/tasks/{task}/cancel"), &Empty {}).repeatable())
     }

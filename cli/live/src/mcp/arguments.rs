@@ -110,7 +110,7 @@ pub(super) struct Task {
     /// The task's id. Without it, `claim` takes your next, and the others mean the one you got last.
     pub(super) task: Option<String>,
     pub(super) lease: Option<String>,
-    /// For `complete` your answer; for `fail` the cause.
+    /// For `complete` your answer; for `fail` and `give_up` the cause.
     pub(super) result: Option<String>,
 }
 
@@ -124,4 +124,5 @@ pub(super) enum Action {
     Complete,
     Fail,
     HandBack,
+    GiveUp,
 }

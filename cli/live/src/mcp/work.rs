@@ -5,7 +5,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use squadpost_domain::{Interface, TaskId, TaskState, text};
-use squadpost_wire::{Message, PageQuery, Poll, Report, TaskQuery};
+use squadpost_local::credentials::TASK_ID;
+use squadpost_wire::{GiveUp, Message, PageQuery, Poll, Report, TaskQuery};
 
 use super::arguments::{self, Action};
 use super::caller::{Caller, PAGE, id, one_page, warning_of_tokens};
@@ -80,6 +81,7 @@ impl Caller {
         let action = match wanted.action {
             Action::List => return self.open_tasks(),
             Action::Claim => return self.claim(task),
+            Action::GiveUp => return self.give_up(task, wanted.result),
             Action::Heartbeat => squadpost_client::Action::Heartbeat,
             Action::Complete => squadpost_client::Action::Complete,
             Action::Fail => squadpost_client::Action::Fail,
@@ -99,6 +101,14 @@ impl Caller {
             keeper.change(|work, _| work.forget(task))?;
         }
         Ok(warning_of_tokens(json!(answer), &report.result))
+    }
+
+    fn give_up(&self, task: Option<TaskId>, reason: Option<String>) -> Result<Value> {
+        let reason = reason.context("`result` is missing; say why it cannot be done")?;
+        let of_run = || std::env::var(TASK_ID).ok()?.parse().ok();
+        let task = task.or(self.holding(None)?.map(|(_, held)| held)).or_else(of_run);
+        let task = task.context("`task` is missing; give the task's id")?;
+        Ok(json!(self.client.give_up(task, &GiveUp { reason })?.value))
     }
 
     fn open_tasks(&self) -> Result<Value> {

@@ -32,6 +32,7 @@ pub(crate) struct Checkout<'a> {
     pub(super) claimed: &'a Claimed,
     pub(super) worktree: Worktree,
     pub(super) base: Base,
+    pub(super) own_base: Base,
     pub(super) preface: Preface,
     folder: PathBuf,
     secrets: Secrets,
@@ -65,6 +66,7 @@ impl Repository {
             client,
             claimed,
             base: bases.issue.clone(),
+            own_base: bases.own.clone(),
             preface: Preface::default(),
             folder: worktree.root.join(&self.prefix),
             secrets: secrets.clone(),
@@ -125,11 +127,10 @@ impl Checkout<'_> {
 
     /// What the agent needs to know of its branch.
     pub(crate) fn briefing(&self) -> String {
-        self.secrets.mask(&words::briefing(
-            &self.worktree.place.branch(),
-            &self.base,
-            &self.preface,
-        ))
+        let place = words::briefing(&self.worktree.place.branch(), &self.base, &self.preface);
+        let check = self.repository.check.as_ref().filter(|_| self.claimed.lineage.is_some());
+        let check = render::optional(check.map(|check| words::of_check(&check.command)));
+        self.secrets.mask(&render::join([place, check], "\n"))
     }
 
     /// The agent's, and those in the `.env` files that `setup` made.

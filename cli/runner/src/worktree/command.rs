@@ -1,7 +1,8 @@
 //! Runs git and `setup`, neither of which may hold a task for ever.
 
-use std::io::{Read, Seek, Write};
-use std::process::{Command, Output};
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::process::{Command, ExitStatus, Output};
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, bail, ensure};
@@ -11,6 +12,9 @@ use crate::sandbox::Walls;
 
 /// Whether to stop waiting for a command.
 pub(super) type Unwanted<'a> = &'a dyn Fn() -> bool;
+
+/// A command may print without end.
+const MOST_OUTPUT: u64 = 64 * 1024 * 1024;
 
 /// With these, git would work on whichever repository the runner was started from.
 const REPOSITORY_VARIABLES: [&str; 7] = [
@@ -44,7 +48,21 @@ pub(super) fn supervised_within(
     patience: Duration,
     unwanted: Unwanted<'_>,
 ) -> Result<Output> {
-    let (mut stdout, mut stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    let started = Instant::now();
+    match until(walls, command, patience, unwanted)? {
+        (Some(status), [stdout, stderr]) => Ok(Output { status, stdout, stderr }),
+        (None, _) => bail!("it was stopped after {} s", started.elapsed().as_secs()),
+    }
+}
+
+/// Its status, unless it had to be stopped, and what it wrote to its two outputs.
+pub(super) fn until(
+    walls: Option<&Walls>,
+    command: &Command,
+    patience: Duration,
+    unwanted: Unwanted<'_>,
+) -> Result<(Option<ExitStatus>, [Vec<u8>; 2])> {
+    let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
     let files = [stdout.try_clone()?.into(), stderr.try_clone()?.into()];
     let mut guarded =
         Guarded::start(walls, command, String::new(), files, SystemTime::now() + patience)?;
@@ -53,24 +71,22 @@ pub(super) fn supervised_within(
         // Renewed, so that only a runner that is suspended leaves it to the guard.
         guarded.run_until(SystemTime::now() + patience);
         match guarded.wait(Duration::from_millis(100))? {
-            Some(status) => break status,
             None if started.elapsed() < patience && !unwanted() => {}
-            None => {
-                guarded.end(Request::Terminate)?;
-                bail!("it was stopped after {} s", started.elapsed().as_secs());
-            }
+            None => break guarded.end(Request::Terminate).map(|()| None)?,
+            status => break status,
         }
     };
-    let mut output = Output { status, stdout: Vec::new(), stderr: Vec::new() };
-    for (file, bytes) in [(&mut stdout, &mut output.stdout), (&mut stderr, &mut output.stderr)] {
-        file.rewind()?;
-        file.read_to_end(bytes)?;
-    }
-    Ok(output)
+    let end_of = |mut file: File| -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(MOST_OUTPUT)))?;
+        file.read_to_end(&mut bytes)?;
+        Ok(bytes)
+    };
+    Ok((status, [end_of(stdout)?, end_of(stderr)?]))
 }
 
 /// For a command's standard input.
-pub(super) fn input(bytes: &[u8]) -> Result<std::fs::File> {
+pub(super) fn input(bytes: &[u8]) -> Result<File> {
     let mut file = tempfile::tempfile()?;
     file.write_all(bytes)?;
     file.rewind()?;

@@ -5,10 +5,11 @@
 //! | step | gathers and acts | decides |
 //! |---|---|---|
 //! | before a run | [`checkout`], [`base`], [`setup`], [`lent`] | [`sources::plan`] |
-//! | after it | [`save`], [`snapshot`], [`screen`], [`join`] | [`filter`], [`words`] |
+//! | after it | [`save`], [`snapshot`], [`screen`], [`join`], [`check`] | [`filter`], [`words`] |
 //! | at rest | [`tidy`], [`parked`] | [`state::Left`] |
 
 mod base;
+mod check;
 mod checkout;
 mod command;
 mod filter;
@@ -35,6 +36,7 @@ mod traces;
 mod words;
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use squadpost_team::Launch;
@@ -51,7 +53,12 @@ pub(crate) struct Worktrees {
     base: Option<String>,
     remote: Option<String>,
     setup: Option<String>,
+    /// Empty for an agent that is exempt.
+    check: Option<String>,
+    tests: Vec<String>,
     env: BTreeMap<String, String>,
+    /// For a check.
+    patience: Duration,
 }
 
 impl Worktrees {
@@ -60,17 +67,25 @@ impl Worktrees {
         if launch.worktree.unwrap_or(options.worktree) {
             return Ok(Some(Self {
                 base: launch.base.clone().or_else(|| options.base.clone()),
+                check: launch.check.clone().or_else(|| options.check.clone()),
+                tests: launch.tests.clone().unwrap_or_else(|| options.tests.clone()),
+                patience: Duration::from_secs(
+                    launch.timeout.unwrap_or(options.timeout).get().into(),
+                ),
                 env: options.env.iter().cloned().chain(launch.env.clone()).collect(),
                 remote: launch.remote.clone().or_else(|| options.remote.clone()),
                 setup: launch.setup.clone().or_else(|| options.setup.clone()),
             }));
         }
         // With a team file, the options may be meant for its other agents.
-        let in_options = [&options.base, &options.remote, &options.setup];
+        let in_options = [&options.base, &options.remote, &options.setup, &options.check];
         let in_options = in_options.into_iter().filter(|_| options.team.is_none());
         ensure!(
-            in_options.chain([&launch.base, &launch.remote, &launch.setup]).all(Option::is_none),
-            "`base`, `remote` and `setup` are for worktrees; add --worktree, or `worktree = true` in the team file"
+            in_options
+                .chain([&launch.base, &launch.remote, &launch.setup, &launch.check])
+                .flatten()
+                .all(String::is_empty),
+            "`base`, `remote`, `setup` and `check` are for worktrees; add --worktree, or `worktree = true` in the team file"
         );
         Ok(None)
     }

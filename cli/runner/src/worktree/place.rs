@@ -31,6 +31,11 @@ impl Place {
         Self { thread, label: words.join("-").to_ascii_lowercase() }
     }
 
+    /// For a worktree that is no agent's.
+    pub(super) fn of_no_thread(label: String) -> Self {
+        Self { thread: ThreadId(Default::default()), label }
+    }
+
     /// `None` for a reference that is not one of Squadpost's branches.
     pub(super) fn of_reference(reference: &str) -> Option<Self> {
         let (thread, label) = reference.strip_prefix(BRANCHES)?.split_once('/')?;

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use squadpost_local::files;
 
+use super::check::Check;
 use super::folder::{self, Worktree};
 use super::git::{self, Git};
 use super::place::{self, BLOCKER, Place};
@@ -29,6 +30,7 @@ pub(crate) struct Repository {
     pub(super) base: Option<String>,
     pub(super) remote: Option<Remote>,
     pub(super) setup: Option<Setup>,
+    pub(super) check: Option<Check>,
 }
 
 impl Repository {
@@ -60,6 +62,13 @@ impl Repository {
             prefix: path_of("--show-prefix")?,
             common: folder.join(path_of("--git-common-dir")?).canonicalize()?,
             base: base::choose(&git, remote.as_ref(), how.base)?,
+            check: how.check.filter(|command| !command.trim().is_empty()).map(|command| Check {
+                command,
+                tests: how.tests,
+                env: how.env.clone(),
+                patience: how.patience,
+                sandbox: sandbox.clone(),
+            }),
             setup: how.setup.map(|command| Setup::new(command, folder, how.env, sandbox.clone())),
             remote,
             git,

@@ -14,7 +14,7 @@ use super::git::References;
 use super::join::Joined;
 use super::merge::{self, Merge};
 use super::place::Place;
-use super::sources::Branches;
+use super::sources::{self, Branches};
 use super::words::{self, Aftermath};
 
 /// Another runner may push first, and git may fail for a moment.
@@ -52,6 +52,8 @@ impl Checkout<'_> {
         };
         let note = mask(&words::note(&self.worktree.root, &self.preface, &after));
         let mut change = Change { conflicts: names(&after.marked), ..Change::default() };
+        change.is_author = after.is_author;
+        change.unsaved = after.error.is_some() && !after.is_unpushed;
         match after.joined {
             Joined::Nothing => {}
             Joined::Code { code, includes, .. } => {
@@ -84,6 +86,15 @@ impl Checkout<'_> {
             return Ok(());
         }
         after.code = Some(Code { branch: branch.clone(), commit: tip.clone(), remote: None });
+
+        if repository.check.is_some() {
+            let mut older = self.preface.start.ground.clone();
+            for code in self.claimed.lineage.iter().flat_map(|lineage| &lineage.code) {
+                older.extend(repository.git.commit(&code.commit)?);
+            }
+            after.is_author |= tip != self.preface.start.commit
+                || sources::has_written(&repository.git, &tip, &older, &state.by)?;
+        }
 
         let (names, thread) = (self.issue_references(), worktree.place.thread);
         let is_needed = |name: &str| {

@@ -44,7 +44,7 @@ const MANIFESTS: [&str; 19] = [
 
 #[derive(Debug)]
 pub(super) struct Setup {
-    command: String,
+    pub(super) command: String,
     /// The agent's folder in the person's checkout.
     origin: PathBuf,
     env: BTreeMap<String, String>,

@@ -161,7 +161,7 @@ fn stage(git: &Git, screen: &mut Screen<'_>, status: &Status, tip: &str) -> Resu
 type Verdicts = BTreeMap<PathBuf, Withheld>;
 
 /// Gives paths in the index the versions that `commit` has, or none.
-fn restore(git: &Git, commit: &str, paths: &BTreeSet<&Path>) -> Result<()> {
+pub(super) fn restore(git: &Git, commit: &str, paths: &BTreeSet<&Path>) -> Result<()> {
     if paths.is_empty() {
         return Ok(());
     }

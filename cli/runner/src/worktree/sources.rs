@@ -207,7 +207,13 @@ pub(super) fn merge_all(
                     }
                     if conflicts.is_empty()
                         || need == Need::Always
-                        || (need == Need::Base && has_written(git, &start.commit, base, by)?)
+                        || (need == Need::Base
+                            && has_written(
+                                git,
+                                &start.commit,
+                                std::slice::from_ref(&base.commit),
+                                by,
+                            )?)
                     {
                         start.commit = commit;
                         start.conflicts.extend(conflicts);
@@ -241,8 +247,14 @@ fn has_work_beyond(git: &Git, commit: &str, other: &str) -> Result<bool> {
     Ok(commit != other && !search.text()?.is_empty())
 }
 
-fn has_written(git: &Git, commit: &str, base: &Base, by: &Authorship) -> Result<bool> {
+/// Whether `commit` has work by that agent which none of `older` has.
+pub(super) fn has_written(
+    git: &Git,
+    commit: &str,
+    older: &[String],
+    by: &Authorship,
+) -> Result<bool> {
     let search = git.call(["rev-list", "--no-merges", "--max-count=1", "--fixed-strings"]);
     let author = format!("--author={}", by.name());
-    Ok(!search.args([&author, commit, "--not", &base.commit, "--"]).text()?.is_empty())
+    Ok(!search.args([&author, commit, "--not"]).args(older).text()?.is_empty())
 }

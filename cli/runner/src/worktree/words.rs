@@ -30,6 +30,8 @@ pub(super) struct Aftermath {
     pub(super) is_committed: bool,
     pub(super) is_squashed: bool,
     pub(super) is_unpushed: bool,
+    /// Whether the agent has written code that the service has not been told of.
+    pub(super) is_author: bool,
     /// The agent's branch, if it has work on it.
     pub(super) code: Option<Code>,
     pub(super) joined: Joined,
@@ -75,6 +77,15 @@ pub(super) fn briefing(branch: &str, base: &Base, preface: &Preface) -> String {
         ));
     }
     lines.join("\n")
+}
+
+pub(super) fn of_check(command: &str) -> String {
+    format!(
+        "After your run, the owner's check {} is run on what was committed, and your code comes \
+         back to you if it fails. If it passes only because you changed, skipped or removed \
+         tests, the owner is shown that. If you cannot make it pass honestly, give up and say why.",
+        quoted(command)
+    )
 }
 
 /// `root` is the worktree's.

@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use squadpost_client::Client;
-use squadpost_domain::code::IssueCode;
 use squadpost_domain::{IssueRef, Priority, TaskState};
 use squadpost_render as render;
 use squadpost_wire::{Issue, IssueQuery, Page, PageQuery, TaskQuery};
@@ -69,9 +68,8 @@ fn priority(issue: &Issue) -> String {
     render::optional(Some(issue.priority).filter(|&it| it != Priority::default()))
 }
 
-fn code(IssueCode { branch, commit, files, insertions, deletions, .. }: &IssueCode) -> String {
-    let files = render::count(*files, "file");
-    format!("{branch} at {commit:.10}: {files}, +{insertions} -{deletions}")
+fn evidence(issue: &Issue) -> Option<String> {
+    Some(issue.check.as_ref()?.evidence(issue.code.as_ref()?))
 }
 
 pub(super) fn details(issue: &Issue) -> String {
@@ -84,7 +82,8 @@ pub(super) fn details(issue: &Issue) -> String {
         ("assignee", assignee(issue)),
         ("parent", render::optional(issue.parent_number.map(render::issue))),
         ("after", render::join(issue.after_numbers.iter().copied().map(render::issue), ", ")),
-        ("code", render::optional(issue.code.as_ref().map(code))),
+        ("branch", render::optional(issue.code.as_ref().map(|code| &code.branch))),
+        ("check", render::optional(evidence(issue))),
         ("budget", render::optional(issue.budget)),
         ("gate", render::optional(issue.gate.as_ref().map(|squad| &squad.name))),
         ("guests", render::join(issue.guests.iter().map(|squad| squad.name.clone()), ", ")),

@@ -22,6 +22,7 @@ pub(super) fn attention(item: &Attention) -> Entry {
         command: item.command.as_deref().unwrap_or("squadpost attention").to_owned(),
         words,
         code: None,
+        evidence: None,
     }
 }
 
@@ -40,6 +41,7 @@ pub(super) fn finished(Finished { issue, sub_issues, answer, code }: &Finished) 
         command: format!("squadpost issue show {}", issue.number),
         words: render::optional(words),
         code: code.clone(),
+        evidence: answer.as_ref().and_then(|answer| answer.evidence.clone()),
     }
 }
 
@@ -78,5 +80,6 @@ fn of_task(task: &Task, action: &str, facts: String) -> Entry {
         command: format!("squadpost task {action} {}", shlex::try_quote(&name).unwrap_or_default()),
         words: String::new(),
         code: None,
+        evidence: None,
     }
 }

@@ -18,6 +18,8 @@ pub(super) struct Entry {
     /// The question, the answer or the cause.
     pub(super) words: String,
     pub(super) code: Option<Code>,
+    /// Squadpost's own line about the code, which starts with the verdict.
+    pub(super) evidence: Option<String>,
 }
 
 /// Entries under a heading.
@@ -80,6 +82,8 @@ impl Part {
                         ));
                     }
                     above = &entry.words;
+                    let evidence = entry.evidence.as_deref().map(render::evidence);
+                    lines.extend(evidence.map(|line| format!("    {line}")));
                     let branch = entry.code.iter().map(|it| render::one_line(&it.branch));
                     lines.extend(branch.map(|branch| format!("      branch {branch}")));
                 }
@@ -96,7 +100,10 @@ impl Part {
         let facts = |entry: &Entry| {
             let commit =
                 entry.code.iter().filter(|_| with_words).map(|it| format!("{:.8}", it.commit));
-            render::join([entry.facts.clone()].into_iter().chain(commit), ", ")
+            let verdict = entry.evidence.iter().filter(|_| with_words && entry.code.is_some());
+            let verdict =
+                verdict.filter_map(|it| it.split([' ', ':']).next()).map(render::one_line);
+            render::join([entry.facts.clone()].into_iter().chain(commit).chain(verdict), ", ")
         };
         let widest =
             |cell: &dyn Fn(&Entry) -> usize| self.entries.iter().map(cell).max().unwrap_or(0);
@@ -160,6 +167,7 @@ mod tests {
             command: format!("squadpost issue show {number}"),
             words: "It works. ".repeat(30),
             code: Some(code.clone()),
+            evidence: None,
         };
         let section = Section { items: Vec::from_iter(1..=19), more: false };
         let parts =

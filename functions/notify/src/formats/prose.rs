@@ -47,7 +47,14 @@ fn heading(entry: &Entry) -> String {
 fn in_full(entry: &Entry) -> String {
     let options = entry.options.iter().map(|option| format!("> - {}", one_line(option)));
     let lines = words(entry).lines().map(|line| format!("> {}", plain(line).trim_end()));
-    cut(&Vec::from_iter(lines.chain(options)).join("\n"), BODY_BYTES)
+    let evidence = evidence(entry, DIGEST_BODY_BYTES * 2);
+    cut(&Vec::from_iter(lines.chain(options)).join("\n"), BODY_BYTES - evidence.len()) + &evidence
+}
+
+/// On a line of its own, outside the quotation of the agent's words.
+fn evidence(entry: &Entry, bytes: usize) -> String {
+    let line = entry.evidence.as_deref().map(|line| cut(&one_line(line), bytes));
+    line.map(|line| format!("\nSquadpost: {line}")).unwrap_or_default()
 }
 
 /// Questions come first, and then the newest.
@@ -57,7 +64,9 @@ fn digest(notification: &Notification) -> String {
     shown.truncate(DIGEST_ENTRIES);
     let more = notification.count() - shown.len() as u64;
     let in_brief = |entry: &Entry| {
-        format!("{}\n> {}", heading(entry), cut(&one_line(words(entry)), DIGEST_BODY_BYTES))
+        let evidence = evidence(entry, DIGEST_BODY_BYTES / 3);
+        let words = cut(&one_line(words(entry)), DIGEST_BODY_BYTES - evidence.len());
+        format!("{}\n> {words}{evidence}", heading(entry))
     };
     let more = (more > 0).then(|| format!("And {more} more."));
     Vec::from_iter(shown.into_iter().map(in_brief).chain(more)).join("\n")

@@ -10,6 +10,7 @@ fn entry(seq: u64, title: &str, body: &str) -> Entry {
     Entry {
         id: id.into(),
         seq,
+        evidence: None,
         from: Named { id: id.into(), name: "lead".to_owned() },
         body: body.to_owned(),
         truncated: false,

@@ -26,7 +26,7 @@ pub(super) async fn keep(engine: &Engine, unit: &Unit, task: &Task, step: &Step)
         record.last_words = words.or(record.last_words);
         unit.put(&record);
         if let Some(change) = &step.report.change {
-            code::stage(unit, task.thread, change).await?;
+            code::stage(unit, task, change).await?;
         }
         if let Some(run) = task.run().filter(|run| run.number == record.number) {
             let run = Run { facts: record.facts, ..run.clone() };

@@ -108,7 +108,9 @@ async fn act(
     match run.map(|run| run.closed) {
         Some(None) => {}
         Some(Some(_)) if task.is_napping() => {}
-        Some(Some(how)) if step.repeats(how) => return Ok(names.show(&task)),
+        Some(Some(how)) if step.repeats(how, run.is_some_and(|run| run.gave_up.is_some())) => {
+            return Ok(names.show(&task));
+        }
         _ => {
             late::keep(engine, unit, &task, step).await?;
             return Err(lease_lost(&task));
@@ -128,7 +130,8 @@ async fn act(
 fn prefetch_keys(caller: &Caller, task: &Task, step: &Step) -> Vec<Address> {
     let wire::Report { change, session, code, .. } = &step.report;
     let mut keys = Vec::from_iter(Names::prefetch_keys(task));
-    keys.extend(change.iter().filter(|it| it.code.is_some()).map(|_| CodeRecord::at(task.thread)));
+    let is_about_code = change.is_some() || step.close == Some(Closed::Completed);
+    keys.extend(is_about_code.then(|| CodeRecord::at(task.thread)));
     keys.extend(
         (session.is_some() || code.is_some()).then(|| LeftOff::at((task.thread, task.agent))),
     );
@@ -143,7 +146,7 @@ fn prefetch_keys(caller: &Caller, task: &Task, step: &Step) -> Vec<Address> {
 /// Stages what the run says of itself, and has a lease go on that had run out.
 async fn take_report(unit: &Unit, task: &mut Task, step: &Step) -> Result<()> {
     if let Some(change) = &step.report.change {
-        code::stage(unit, task.thread, change).await?;
+        code::stage(unit, task, change).await?;
     }
     task.heartbeat(unit.now());
     let run = task.run_mut().expect("its lease has matched");
@@ -178,8 +181,15 @@ async fn extend(engine: &Engine, unit: &Unit, task: &mut Task, step: &Step) -> R
 async fn close(engine: &Engine, caller: &Caller, task: &mut Task, step: &Step) -> Result<()> {
     let (unit, now) = (&caller.unit, caller.unit.now());
     let change = step.report.change.clone().unwrap_or_default();
-    let mut refused = None;
+    if let Some(why) = task.run().and_then(|run| run.gave_up.clone()) {
+        take_report(unit, task, step).await?;
+        task.give_up(&why, now);
+        let change = TaskChange { last_words: step.last_words(), ..TaskChange::default() };
+        return engine.commit_task(unit, task, change).await;
+    }
+    let (mut refused, mut evidence) = (None, None);
     if step.close == Some(Closed::Completed) {
+        evidence = code::evidence(unit, task, step.report.change.as_ref()).await?;
         let objection = code::objection(unit, task, &change, step.result()).await?;
         refused = objection.map(|error| step.refused(error));
     }
@@ -205,9 +215,13 @@ async fn close(engine: &Engine, caller: &Caller, task: &mut Task, step: &Step) -
     } else if *trouble && task.count_trouble() {
         engine.tell_of_trouble(caller.identity(), task, last_words).await
     } else {
-        let postscript = change.note.as_deref();
+        let (postscript, evidence) = (change.note.as_deref(), evidence.as_deref());
         engine
-            .commit_task(unit, task, TaskChange { last_words, postscript, ..TaskChange::default() })
+            .commit_task(
+                unit,
+                task,
+                TaskChange { last_words, postscript, evidence, ..TaskChange::default() },
+            )
             .await
     }
 }

@@ -28,11 +28,12 @@ impl Step {
     }
 
     /// Whether it has been taken already, for a run that was closed `how`.
-    pub(super) fn repeats(&self, how: Closed) -> bool {
-        let may_be_refused = self.report.change.as_ref().is_some_and(wire::Change::has_conflicts);
+    pub(super) fn repeats(&self, how: Closed, was_given_up: bool) -> bool {
+        let may_be_refused = self.report.change.is_some();
         match (self.close, how) {
             (None, _) => false,
             (Some(_), Closed::Completed) => true,
+            (Some(_), Closed::Failed) if was_given_up => true,
             (Some(Closed::Completed), Closed::Failed) => may_be_refused,
             (Some(close), _) => close == how,
         }

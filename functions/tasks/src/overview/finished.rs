@@ -80,6 +80,11 @@ async fn answer(unit: &Unit, thread: &Thread) -> Result<Option<(ActorId, wire::F
     let text = text::head(&body.with_names(&directory).concat(), ANSWER_BYTES).to_owned();
     Ok(Some((
         agent,
-        wire::FinalAnswer { from: view::named(&directory, agent), seq: comment.seq(), text },
+        wire::FinalAnswer {
+            from: view::named(&directory, agent),
+            seq: comment.seq(),
+            text,
+            evidence: comment.evidence,
+        },
     )))
 }

@@ -43,7 +43,11 @@ impl Briefing<'_> {
             }
         };
         let waiting = if self.thread.issue().is_some() { ON_AN_ISSUE } else { IN_A_CONVERSATION };
-        let mut lines = vec!["## How to work", FINISHING, &ways, waiting];
+        let giving_up = match self.interface {
+            Interface::Cli => "If it cannot be done, don't pretend: `squadpost give-up REASON`.",
+            Interface::Mcp => "If it cannot be done, don't pretend: use `task` with `give_up`.",
+        };
+        let mut lines = vec!["## How to work", FINISHING, giving_up, &ways, waiting];
         lines.extend(self.task.leads.map(|_| LEADING));
         lines.join("\n")
     }

@@ -58,8 +58,10 @@ impl Quotes<'_> {
         let options = comment.options.iter().flatten().zip(1..);
         let options: String =
             options.map(|(option, number)| format!("\n{number}. {option}")).collect();
+        let evidence = comment.evidence.iter().map(|line| format!("\nSquadpost: {line}"));
+        let evidence = String::from_iter(evidence);
         format!(
-            "c{seq} from {author}{asking}{answered}{cut}{}:\n{}",
+            "c{seq} from {author}{asking}{answered}{cut}{}:\n{}{evidence}",
             self.not_woken(comment),
             fence(&format!("{shown}{options}"))
         )

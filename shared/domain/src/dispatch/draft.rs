@@ -23,6 +23,7 @@ pub struct Draft {
     /// The questions that it has been found to answer.
     pub answered: Vec<u64>,
     pub copy_of: Option<(ThreadId, u64)>,
+    pub evidence: Option<String>,
 }
 
 impl Draft {
@@ -39,6 +40,7 @@ impl Draft {
             options: None,
             answered: Vec::new(),
             copy_of: None,
+            evidence: None,
         }
     }
 
@@ -57,6 +59,10 @@ impl Draft {
         let (label, shown) = (thread.label(), text::head(&self.body, PASSED_UP_BYTES));
         let cut = if shown.len() < self.body.len() { ", cut short" } else { "" };
         let copy_of = self.copy_of.or(Some((thread.id, thread.seq + 1)));
-        Self { copy_of, ..Self::plain(self.kind, format!("On {label}{cut}:\n\n{shown}")) }
+        Self {
+            copy_of,
+            evidence: self.evidence.clone(),
+            ..Self::plain(self.kind, format!("On {label}{cut}:\n\n{shown}"))
+        }
     }
 }

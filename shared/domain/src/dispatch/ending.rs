@@ -13,14 +13,23 @@ const QUOTED_BYTES: usize = 16 * 1024;
 /// How a task came to end, beyond what its own state says.
 #[derive(Clone, Debug)]
 pub enum Ending {
-    /// With what its runner says of the code, if the words do not.
-    Completed(LastWords, Option<String>),
+    Completed(LastWords, Postscript),
     /// `by` is who cancelled it, and need not be told.
-    GivenUp { by: Option<ActorId> },
+    GivenUp {
+        by: Option<ActorId>,
+    },
     /// Its direct messages were read from the inbox.
     Read,
     /// Its direct messages were skipped.
     Skipped,
+}
+
+/// What is said of the code, if the run's end is an answer.
+#[derive(Clone, Debug, Default)]
+pub struct Postscript {
+    /// By its runner, for last words that do not say it.
+    pub note: Option<String>,
+    pub evidence: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -57,7 +66,7 @@ impl Plan {
         self.thread.alerts.troubled.retain(|trouble| trouble.task != task.id);
         match (ending, task.reason()) {
             (Ending::Completed(words, postscript), _) => {
-                self.end_run(context, task.clone(), words, postscript.as_deref());
+                self.end_run(context, task.clone(), words, postscript);
             }
             (Ending::Skipped, _) => self.skip(context, task),
             // The reassignment or the closing has told whoever waited.
@@ -74,7 +83,7 @@ impl Plan {
         context: &Context<'_>,
         mut task: Task,
         words: &LastWords,
-        postscript: Option<&str>,
+        postscript: &Postscript,
     ) {
         let agent = task.agent;
         let mut wakes = match words {
@@ -101,10 +110,11 @@ impl Plan {
             wakes.retain(|wake| !(wake.report && context.directory.is_agent(wake.target)));
         }
 
-        let postscript = postscript.filter(|_| !is_waiting);
-        let is_news = has_result || postscript.is_some();
+        let note = postscript.note.as_ref().filter(|_| !is_waiting && !has_result);
+        let is_news = has_result || note.is_some();
         let mut draft = words.draft();
-        draft.body.extend(postscript.map(|postscript| format!("\n\n{postscript}")));
+        draft.body.extend(note.map(|note| format!("\n\n{note}")));
+        draft.evidence = postscript.evidence.clone().filter(|_| !is_waiting);
         let has_heard = |id: &ActorId| task.run().is_some_and(|run| run.reported_to.contains(id));
         let unaware: Vec<_> = askers.into_iter().filter(|id| is_news || !has_heard(id)).collect();
         let mut for_above = draft.clone();

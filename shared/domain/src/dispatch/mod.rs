@@ -23,7 +23,7 @@ mod tests;
 
 pub use assignment::{AssignmentBlocked, inherited_gate};
 pub use draft::Draft;
-pub use ending::{Ending, LastWords};
+pub use ending::{Ending, LastWords, Postscript};
 pub use guard::LoopGuard;
 pub(crate) use guard::QUIET;
 pub use holds::LoopWake;

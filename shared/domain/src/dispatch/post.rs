@@ -146,6 +146,7 @@ impl Plan {
             decisions,
             warnings: draft.warnings,
             copy_of: draft.copy_of,
+            evidence: draft.evidence.clone(),
             redacted_by: None,
         }
     }

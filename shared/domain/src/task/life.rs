@@ -74,6 +74,12 @@ impl Task {
         self.hold_until(Some(now + RETRY_STEP * self.attempt));
     }
 
+    /// Fails it with no further attempt.
+    pub fn give_up(&mut self, why: &str, now: Timestamp) {
+        self.note_error(Some(&format!("The agent gave up: {why}")));
+        self.end(Closed::Failed, End::Failed(TaskReason::Failed), now);
+    }
+
     pub fn expire(&mut self, now: Timestamp) {
         self.error = None;
         self.use_attempt(Closed::Lost, TaskReason::LeaseExpired, now);

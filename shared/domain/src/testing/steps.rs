@@ -211,7 +211,7 @@ impl Situation {
     fn complete(self, words: LastWords) -> Self {
         let mut task = self.own_task(TaskState::Running).unwrap().clone();
         task.complete(Timestamp::default());
-        self.end(task, &Ending::Completed(words, None))
+        self.end(task, &Ending::Completed(words, crate::dispatch::Postscript::default()))
     }
 
     fn end(mut self, mut task: Task, ending: &Ending) -> Self {

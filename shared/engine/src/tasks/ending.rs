@@ -1,6 +1,6 @@
 //! Planning what a run's end adds to its thread.
 
-use squadpost_domain::dispatch::{Author, Ending, LastWords, Plan};
+use squadpost_domain::dispatch::{Author, Ending, LastWords, Plan, Postscript};
 use squadpost_domain::{
     CommentKind, Outcome, Party, PartyId, Task, TaskState, Thread, limits, text,
 };
@@ -73,15 +73,17 @@ async fn plan_with(
         loaded.add_listeners(&thread).await?;
     }
 
+    let [note, evidence] = [change.postscript, change.evidence].map(|it| it.map(str::to_owned));
+    let postscript = Postscript { note, evidence };
     let ending = match (task.state(), result) {
         (TaskState::Done, Some(_)) => {
             let draft =
                 Composer::draft(unit, &found, loaded.directory(), CommentKind::Result).await?;
-            Ending::Completed(LastWords::Result(draft), None)
+            Ending::Completed(LastWords::Result(draft), postscript)
         }
         (TaskState::Done, None) => {
             let words = last_comment(unit, task, &thread).await?;
-            Ending::Completed(words, change.postscript.map(str::to_owned))
+            Ending::Completed(words, postscript)
         }
         _ if change.is_not_needed && was_skipped(unit, task).await? => Ending::Skipped,
         _ if change.is_not_needed => Ending::Read,

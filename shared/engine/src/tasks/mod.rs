@@ -26,6 +26,8 @@ pub struct TaskChange<'a> {
     pub last_words: Option<&'a str>,
     /// What its runner says of the code, for an answer that is made up in place of a result.
     pub postscript: Option<&'a str>,
+    /// Squadpost's own line about the code, for an answer.
+    pub evidence: Option<&'a str>,
     pub cancelled_by: Option<ActorId>,
     /// It is cancelled because its direct messages were read from the inbox, or skipped.
     pub is_not_needed: bool,

@@ -107,6 +107,7 @@ fn show(
         kind: comment.kind,
         author: author(directory, comment.author),
         body,
+        evidence: comment.evidence.clone(),
         reply_to: comment.reply_to,
         task_id: comment.task,
         redacted_by: comment.redacted_by.map(|by| named(directory, by)),

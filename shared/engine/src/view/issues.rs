@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use squadpost_domain::budget::{Day, Spend};
-use squadpost_domain::code::IssueCode;
 use squadpost_domain::{
     Assignee, Comment, Directory, Gate, Issue, Party, PartyId, PartyKind, Progress, Thread,
     ThreadId,
@@ -26,8 +25,7 @@ pub async fn issues(unit: &Unit, threads: &[Thread]) -> Result<Vec<wire::Issue>>
     let parties = found().flat_map(|(_, issue)| issue_parties(issue)).map(Party::at);
     unit.load(parties.chain(ids().map(CodeRecord::at)).collect()).await?;
     let records = unit.get_all::<CodeRecord>(ids().collect()).await?;
-    let codes: BTreeMap<_, _> =
-        records.into_iter().filter_map(|record| Some((record.issue, record.code?))).collect();
+    let codes: BTreeMap<_, _> = records.into_iter().map(|record| (record.issue, record)).collect();
     let related =
         unit.get_all(found().flat_map(|(_, issue)| related_issues(issue)).collect()).await?;
     let (working, directory) = (with_running_tasks(unit, threads).await?, unit.directory()?);
@@ -35,10 +33,11 @@ pub async fn issues(unit: &Unit, threads: &[Thread]) -> Result<Vec<wire::Issue>>
         let progress =
             if working.contains(&thread.id) { Progress::Working } else { thread.progress() };
         let failed_tasks = thread.ledger.failures().iter().map(|failure| failure.task).collect();
-        let code = codes.get(&thread.id).cloned().filter(IssueCode::is_a_change);
+        let (code, check) = codes.get(&thread.id).and_then(CodeRecord::judged).unzip();
         wire::Issue {
             failed_tasks,
-            code,
+            code: code.cloned(),
+            check,
             ..issue(&directory, thread.id, found, progress, &related)
         }
     };
@@ -142,6 +141,7 @@ pub fn issue(
         children: Vec::new(),
         failed_tasks: Vec::new(),
         code: None,
+        check: None,
         budget: issue.budget.map(|it| it.budget),
         gate: issue.gate.as_ref().map(|gate| view::named(directory, gate.host)),
         guests: issue

@@ -1,5 +1,6 @@
 //! Code follows the wake.
 
+mod checks;
 mod faults;
 mod filter;
 mod handover;

@@ -1,8 +1,11 @@
 //! An issue's code. Runners work it out with git, and the service keeps what they report.
 
+mod check;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub use self::check::{Check, CheckFacts};
 use crate::run::Code;
 
 /// An issue's branch, and the size of its own change, which is that from `start` to `commit`.
