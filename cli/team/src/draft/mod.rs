@@ -35,7 +35,7 @@ impl Draft {
 
 impl fmt::Display for Code {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Toolchain { setup, allow, .. } = &self.toolchain;
+        let Toolchain { setup, check, allow } = &self.toolchain;
         writeln!(f, "[project]\nworktree = true")?;
         for (key, about, value) in [
             ("base", "Where work starts and lands.", self.base.clone().unwrap_or_default()),
@@ -44,6 +44,7 @@ impl fmt::Display for Code {
                 "Prepares each new worktree, which has only what is committed.",
                 setup.join(" && "),
             ),
+            ("check", "Work is done only if this passes on its commit.", check.join(" && ")),
         ] {
             let unused = if value.is_empty() { "# " } else { "" };
             writeln!(f, "# {about}\n{unused}{key} = {}", toml::Value::from(value))?;
@@ -67,11 +68,6 @@ impl fmt::Display for Draft {
         let without_git = "# To let an agent edit, give it a `folder` and `access = \"write\"`. In a git \
             repository,\n# `worktree = true` lets it edit a copy, and hands its commits on to the next agent.\n";
         let project = self.code.as_ref().map_or(without_git.to_owned(), Code::to_string);
-        let tests = self.code.iter().map(|code| code.toolchain.check.join(" && "));
-        let testing = String::from_iter(tests.filter(|it| !it.is_empty()).map(|tests| {
-            let words = format!("Before you answer, test your work with: {tests}");
-            format!("instructions = {}\n", toml::Value::from(words))
-        }));
         write!(
             f,
             r#"# A squad of agents. `squadpost up` applies this file and runs them.
@@ -87,7 +83,7 @@ description = "Plans the work, hands it out, reviews it, and answers for the squ
 {reviews}
 [agents.dev]
 description = "Writes the code and its tests"
-{testing}{writes}
+{writes}
 [squads.team]
 leader = "lead"
 members = ["dev"]

@@ -39,5 +39,6 @@ fn it_builds_and_tests_in_the_sandbox_and_answers_in_three_runs() {
     let show = || sh("cd shop; squadpost --json issue show 1").run().exits(0).json();
     eventually("the answer", || (show()["progress"] == "finished").then_some(()));
     sh("cd shop; squadpost thread 1").run().prints("test result: ok. 1 passed");
+    assert_eq!(show()["check"]["verdict"], "passed");
     assert_eq!(sh("cd shop; squadpost --json usage").run().json()["runs"], 3);
 }
