@@ -81,7 +81,7 @@ impl Lent {
         fs::write(folder.join("packed-refs"), packed.collect::<String>())?;
         fs::write(folder.join("HEAD"), format!("ref: {}\n", worktree.place.reference()))?;
         let settings = worktree.git.configuration()?;
-        fs::write(folder.join("config"), configuration(settings, &state.by.name()))?;
+        fs::write(folder.join("config"), configuration(&settings, &state.by.name()))?;
         copy_index(&private.join("index"), &folder.join("index"))?;
         for (from, name) in [
             (common, "shallow"),
@@ -173,7 +173,7 @@ pub(super) fn copy_index(from: &Path, to: &Path) -> Result<()> {
     Ok(to.set_modified(from.metadata()?.modified()?)?)
 }
 
-fn configuration(settings: Vec<Setting>, author: &str) -> String {
+fn configuration(settings: &[Setting], author: &str) -> String {
     let has_login = |text: &str| {
         let address = text.split_once("http").and_then(|(_, rest)| rest.split_once("://"));
         address.is_some_and(|(_, rest)| rest.split('/').next().is_some_and(|it| it.contains('@')))
@@ -229,7 +229,7 @@ mod tests {
             key: key.into(),
             value: it.into(),
         });
-        let file = configuration(settings.into(), "bo");
+        let file = configuration(&settings, "bo");
         assert!(
             file.starts_with("[remote \"a.b\"]\n\turl = \"git@example.invalid:a \\\"b\\\"\"\n")
         );

@@ -34,7 +34,7 @@ pub struct Postscript {
 
 #[derive(Clone, Debug)]
 pub enum LastWords {
-    Result(Draft),
+    Result(Box<Draft>),
     /// There is no result, but the run made this comment.
     Comment(Box<Comment>),
     /// The run said nothing, and an earlier one ended with these words while it had to wait.
@@ -46,7 +46,7 @@ impl LastWords {
     fn draft(&self) -> Draft {
         const SILENT: &str = "Ended its run without a word, so what it did is not known.";
         let (preface, comment) = match self {
-            Self::Result(draft) => return draft.clone(),
+            Self::Result(draft) => return (**draft).clone(),
             Self::None => return Draft::plain(CommentKind::Result, SILENT),
             Self::Comment(it) => (format!("Ended its run after c{}:", it.seq()), it),
             Self::Earlier(it) => (format!("{SILENT} Before, it had said in c{}:", it.seq()), it),

@@ -161,7 +161,7 @@ impl Situation {
     }
 
     pub(crate) fn ends_with(self, result: &str) -> Self {
-        self.complete(LastWords::Result(draft(CommentKind::Result, result)))
+        self.complete(LastWords::Result(draft(CommentKind::Result, result).into()))
     }
 
     /// Completes the run with no result.

@@ -79,7 +79,7 @@ async fn plan_with(
         (TaskState::Done, Some(_)) => {
             let draft =
                 Composer::draft(unit, &found, loaded.directory(), CommentKind::Result).await?;
-            Ending::Completed(LastWords::Result(draft), postscript)
+            Ending::Completed(LastWords::Result(draft.into()), postscript)
         }
         (TaskState::Done, None) => {
             let words = last_comment(unit, task, &thread).await?;
