@@ -1,7 +1,7 @@
 //! What the hot paths ask of the table. On AWS each round trip is latency and each unit is money.
 
 use serde_json::json;
-use squadpost_tests::{Cost, History, Team, ledger, text};
+use squadpost_tests::{Cost, History, Team, step_costs, text};
 
 /// Delivery is left to the test, so that it is not counted with a request.
 fn team() -> Team {
@@ -70,21 +70,21 @@ fn a_short_mention_takes_30_write_units_from_post_to_acknowledgement() {
 
 #[test]
 fn the_first_comment_of_a_running_task_takes_two_write_units_more() {
-    let ledger = ledger(&Team::local());
-    let units = |step| ledger.iter().find(|entry| entry.0 == step).unwrap().1.write_units;
+    let costs = step_costs(&Team::local());
+    let units = |step| costs.iter().find(|entry| entry.0 == step).unwrap().1.write_units;
     assert_eq!((units("a task's first comment"), units("comment with a link")), (13, 11));
 }
 
 #[test]
 fn a_claim_with_its_briefing_takes_five_round_trips_and_a_completion_four() {
-    let ledger = ledger(&Team::local());
-    let trips = |step| ledger.iter().find(|entry| entry.0 == step).unwrap().1.round_trips;
+    let costs = step_costs(&Team::local());
+    let trips = |step| costs.iter().find(|entry| entry.0 == step).unwrap().1.round_trips;
     assert_eq!(["claim", "heartbeat", "completion"].map(trips), [5, 3, 4]);
 }
 
 #[test]
 fn ten_times_the_agents_and_messages_take_the_same_store_calls() {
-    let ledger_at = |size: usize| {
+    let costs_at = |size: usize| {
         let team = Team::local();
         let Team { owner, worker, world, .. } = &team;
         world.probe().lose_rings(true);
@@ -95,9 +95,9 @@ fn ten_times_the_agents_and_messages_take_the_same_store_calls() {
             world.drain(&owner.post("/messages", json!({"channel": "web", "body": "Hello"})));
         }
         assert_eq!(worker.post("/inbox/skip", json!({}))["skipped"], size);
-        ledger(&team)
+        step_costs(&team)
     };
-    assert_eq!(ledger_at(10), ledger_at(100));
+    assert_eq!(costs_at(10), costs_at(100));
 }
 
 #[test]

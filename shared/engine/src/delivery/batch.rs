@@ -131,13 +131,13 @@ impl<'a> Batch<'a> {
         state: WakeState,
     ) -> Result<()> {
         let thread = self.thread.id;
-        let mut progress = self.unit.get((thread, seq)).await?.unwrap_or(DeliveryRecord {
+        let mut record = self.unit.get((thread, seq)).await?.unwrap_or(DeliveryRecord {
             thread,
             seq,
             wakes: BTreeMap::new(),
         });
-        progress.wakes.insert(target, state);
-        self.unit.put(&progress);
+        record.wakes.insert(target, state);
+        self.unit.put(&record);
         self.use_room();
         Ok(())
     }

@@ -135,8 +135,8 @@ impl Model {
             self.on_landing(&message, cause);
             self.on_message(message);
         }
-        for progress in commit.records("thread", "progress/") {
-            self.on_progress(&progress);
+        for record in commit.records("thread", "progress/") {
+            self.on_delivery(&record);
         }
         self.follow_seats(commit);
         for watermark in commit.records("inbox", "watermark") {

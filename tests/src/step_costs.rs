@@ -7,15 +7,15 @@ use serde_json::{Value, json};
 use crate::{Cost, Team, text};
 
 /// Has a local team's leader hand work to its worker, whose inbox must be empty.
-pub fn ledger(team: &Team) -> Vec<(&'static str, Cost)> {
+pub fn step_costs(team: &Team) -> Vec<(&'static str, Cost)> {
     let Team { lead, worker, issue, world, .. } = team;
     let leading = lead.claim();
     // Delivery is a step of its own, and is not counted with a request.
     world.probe().lose_rings(true);
-    let mut ledger = Vec::new();
+    let mut costs = Vec::new();
     let mut step = |name, work: &dyn Fn() -> Value| {
         let mut answer = Value::Null;
-        ledger.push((name, world.probe().cost_of(|| answer = work())));
+        costs.push((name, world.probe().cost_of(|| answer = work())));
         answer
     };
     let say = |key, body: &str| lead.with_header("Idempotency-Key", key).say(issue, body);
@@ -42,5 +42,5 @@ pub fn ledger(team: &Team) -> Vec<(&'static str, Cost)> {
     step("comment with a link", &|| say("b", &link));
     step("comment with bare names", &|| say("c", "@worker, and @ops too"));
     step("sweep", &|| json!(world.sweep()));
-    ledger
+    costs
 }
