@@ -25,6 +25,16 @@ fn work_behind_a_humans_issue_waits_and_is_on_that_humans_list() {
 }
 
 #[test]
+fn so_is_work_that_is_asked_for_on_a_closed_issue_behind_it() {
+    let Team { owner, .. } = &Team::new();
+    let later = open(owner, json!({"after": [open(owner, json!({}))["id"]]}));
+    owner.change(&later, json!({"status": "closed"})).ok();
+    assert!(owner.attention().is_empty());
+    owner.say(&later, "@worker one more thing");
+    assert_eq!(each(&owner.attention(), "kind"), ["stuck"]);
+}
+
+#[test]
 fn a_sub_issue_waits_for_what_its_parent_comes_after() {
     let team @ Team { owner, worker, outsider, .. } = &Team::new();
     let first = open(owner, json!({"assignee": "outsider"}));

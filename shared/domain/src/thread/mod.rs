@@ -143,6 +143,11 @@ impl Thread {
         self.is_closed() || self.progress() == Progress::Finished
     }
 
+    /// Whether anything is still to be done in it. A closed issue can be given work too.
+    pub fn has_work_ahead(&self) -> bool {
+        self.as_child() != Progress::Finished
+    }
+
     /// Whether other issues come after it, and only a human can bring it to its end.
     pub fn has_stuck_dependents(&self) -> bool {
         self.issue().is_some_and(|issue| !issue.dependents.is_empty())

@@ -233,7 +233,7 @@ async fn stuck(caller: &Caller, blocker: &Thread) -> Result<Vec<wire::Attention>
     for thread in caller.unit.get_all::<Thread>(issue.dependents.clone()).await? {
         let responsible = human.as_ref().map(|human| human.id).or(thread.last_human);
         let humans = responsible.map_or_else(|| caller.workspace.admins.clone(), |it| vec![it]);
-        if !thread.unblocks() && is_for(caller, &humans).await? {
+        if thread.has_work_ahead() && is_for(caller, &humans).await? {
             let command = Some(command(["issue", "show", &blocker.handle()]));
             let detail = format!(
                 "{} comes after {label}, {cause} or take it out of `after`.",

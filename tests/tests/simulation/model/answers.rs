@@ -279,7 +279,7 @@ impl Model {
                         });
                         // What the two have begun for each other ends with their loop.
                         dropped.any(|(&(to, at), _)| {
-                            let from = log.comments[at as usize - 1].author;
+                            let from = log.comments.iter().find(|it| it.seq() == at).and_then(|it| it.author);
                             let pairs = [(Some(request.asker), agent), (Some(agent), request.asker)];
                             (to, at) == (agent, seq) || (request.is_inherited && pairs.contains(&(from, to)))
                         })

@@ -148,7 +148,7 @@ impl Model {
                 "run started under a budget"
             });
             assert!(left.runs > 0 && left.tokens > 0, "budget: {} started past {scope}", task.id);
-            let promised = promised_by(commit, scope);
+            let promised = self.promised_by(commit, scope);
             assert!(
                 promised.is_some_and(|tokens| left.tokens == u64::MAX || tokens <= left.tokens),
                 "budget: {scope} has {left:?} left, and has reserved {promised:?} tokens"
@@ -175,12 +175,20 @@ impl Model {
         };
         Some(self.spending.left(scope, set?.budget))
     }
-}
 
-/// The tokens that runs under way may yet spend. `None` unless the commit writes the account.
-fn promised_by(commit: &Commit<'_>, scope: Scope) -> Option<u64> {
-    let mut accounts = commit.items::<Value>("account", "account");
-    let (account, _) = accounts.find(|(_, item)| owner_of(&item.key) == scope.to_string())?;
-    let tokens = |it: &Value| Some(it[1].as_u64()? + it[2].as_u64()? / TOKEN_PRICE.0);
-    account["running"].as_array()?.iter().map(|run| tokens(&run["allowance"])).sum()
+    /// The tokens that runs under way may yet spend. `None` unless the commit writes the account.
+    fn promised_by(&self, commit: &Commit<'_>, scope: Scope) -> Option<u64> {
+        let mut accounts = commit.items::<Value>("account", "account");
+        let (account, _) = accounts.find(|(_, item)| owner_of(&item.key) == scope.to_string())?;
+        let promised = |reserved: &Value| {
+            let [allowance, known] = [&reserved["allowance"], &reserved["reported"]];
+            let allowance = allowance[1].as_u64()? + allowance[2].as_u64()? / TOKEN_PRICE.0;
+            // A small report is not written to the account, and comes out of the allowance.
+            let run = self.tasks[&reserved["task"].as_str()?.parse().ok()?].open_run();
+            let tokens = |usage: Usage| usage.output_tokens.unwrap_or(0);
+            let reported = run.map_or(0, |it| tokens(it.facts.usage) - tokens(it.charged.usage));
+            Some(allowance.saturating_sub(reported.saturating_sub(known[1].as_u64()?)))
+        };
+        account["running"].as_array()?.iter().map(promised).sum()
+    }
 }

@@ -31,7 +31,7 @@ impl Inbox {
 
     /// One that it has is written again only for a redaction.
     pub(super) fn has(&self, message: &Message) -> bool {
-        self.messages.get(message.seq as usize - 1).is_some_and(|known| known.id == message.id)
+        self.messages.iter().any(|known| (known.seq, known.id) == (message.seq, message.id))
     }
 
     pub(crate) fn has_expired(&self, seq: u64, now: Timestamp) -> bool {
