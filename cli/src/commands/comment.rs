@@ -30,6 +30,9 @@ pub(crate) struct Args {
     /// Be woken once, when every task that this starts has ended
     #[arg(long, conflicts_with = "note")]
     wait_for_all: bool,
+    /// Stop the runs under way on the issue and below it, which go on with this comment
+    #[arg(long, conflicts_with = "note")]
+    now: bool,
     /// Print the receipts, but post nothing
     #[arg(long)]
     dry_run: bool,
@@ -37,10 +40,11 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Exit> {
-        let Self { issue, body, reply_to, note, wait_for_all, dry_run } = self;
+        let Self { issue, body, reply_to, note, wait_for_all, now: interrupt, dry_run } = self;
         let (body, client) = (body.required()?, context.poster()?);
         let reply_to = reply_to.map(|comment| comment.resolve(&client, issue)).transpose()?;
-        let new = NewComment { body, reply_to, note, wait_for_all, ..NewComment::default() };
+        let new =
+            NewComment { body, reply_to, note, wait_for_all, interrupt, ..NewComment::default() };
         post(context, &client, issue, &new, dry_run)
     }
 }

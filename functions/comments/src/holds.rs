@@ -3,8 +3,11 @@
 use axum::Json;
 use axum::extract::State;
 use squadpost_domain::dispatch::LoopWake;
-use squadpost_domain::{ActorId, IssueRef, Party, Reason, Thread};
-use squadpost_engine::{Identity, LoadedContext, Refusal, Result, held_for, names, threads, view};
+use squadpost_domain::{ActorId, IssueRef, Party, Reason, Thread, ThreadId};
+use squadpost_engine::{
+    Caller, Engine, Identity, LoadedContext, Refusal, Result, held_for, names, threads, view,
+};
+use squadpost_store::queue::Ring;
 use squadpost_store::records::HeldWakes;
 use squadpost_store::{Address, Record, Unit};
 use squadpost_web::{Admin, Answer, App, Authenticated, Bearer, Body, Path, Query, paging};
@@ -116,31 +119,44 @@ pub(crate) async fn discard(
     let filter =
         Filter::new(&admin.unit, request.party.as_deref(), request.from.as_deref()).await?;
     let rows = filter.apply(held_for(&admin.unit, filter.targets.as_deref()).await?);
-    let seen = rows.iter().filter(|row| request.until.is_none_or(|until| row.held_at <= until));
-    let wakes: Vec<_> = seen
+    let known = rows.iter().filter(|row| request.until.is_none_or(|until| row.held_at <= until));
+    let wakes: Vec<_> = known
         .flat_map(|row| row.targets(Reason::Paused).map(|it| (row.thread, (row.seq, it))))
         .collect();
-    let mut discarded = 0;
+    let (mut discarded, mut seen) = (0, 0);
     for here in wakes[..wakes.len().min(MOST_WAKES)].chunk_by(|a, b| a.0 == b.0).take(MOST_THREADS)
     {
         let (id, chosen) = (here[0].0, Vec::from_iter(here.iter().map(|&(_, wake)| wake)));
-        let attempt = || async {
-            let unit = admin.unit.afresh();
-            let thread: Thread = unit.require(id).await?;
-            let identity = Identity { unit: &unit, ..admin.identity() };
-            let mut loaded = LoadedContext::of(identity, Some(&thread), Vec::new()).await?;
-            engine
-                .commit_plan(
-                    &unit,
-                    &loaded.plan(&thread, |plan, context| plan.discard(context, &chosen)).await?,
-                )
-                .await
-        };
-        engine.retry(attempt).await?;
+        discarded += engine.retry(|| discard_in(&engine, &admin, id, &chosen)).await?;
         engine.drain_now(admin.unit.workspace(), id).await;
-        discarded += chosen.len();
+        seen += chosen.len();
     }
-    Ok(Json(wire::Discarded { discarded, more: discarded < wakes.len() }))
+    Ok(Json(wire::Discarded { discarded, more: seen < wakes.len() }))
+}
+
+/// Returns how many of `wakes` were still held.
+async fn discard_in(
+    engine: &Engine,
+    admin: &Caller,
+    id: ThreadId,
+    wakes: &[(u64, ActorId)],
+) -> Result<usize> {
+    let unit = admin.unit.afresh();
+    let thread: Thread = unit.require(id).await?;
+    // A command that is still in the outbox may let them go. A later one fails this commit.
+    engine.drain(Ring { workspace: unit.workspace(), thread: id }).await?;
+    let rows = unit.get_all::<HeldWakes>(wakes.iter().map(|&(seq, _)| (id, seq)).collect()).await?;
+    let is_held = |&(seq, target): &(u64, ActorId)| {
+        rows.iter().any(|row| row.seq == seq && row.targets(Reason::Paused).any(|it| it == target))
+    };
+    let held = Vec::from_iter(wakes.iter().copied().filter(is_held));
+    if !held.is_empty() {
+        let identity = Identity { unit: &unit, ..admin.identity() };
+        let mut loaded = LoadedContext::of(identity, Some(&thread), Vec::new()).await?;
+        let plan = loaded.plan(&thread, |plan, context| plan.discard(context, &held)).await?;
+        engine.commit_plan(&unit, &plan).await?;
+    }
+    Ok(held.len())
 }
 
 /// Narrows held wakes to some targets, and to one author.

@@ -40,7 +40,11 @@ pub(crate) async fn post_comment(
     Body(new): Body<wire::NewComment>,
 ) -> Created<wire::Comment> {
     let post = Post::comment(issue, &new).once(key.as_deref()).preview(query.dry_run);
-    answer(&query, engine.post(Sender::Token(&credential), post).await?.comment)
+    let comment = engine.post(Sender::Token(&credential), post).await?.comment;
+    if new.interrupt && !query.dry_run {
+        engine.interrupt(&credential, (comment.thread_id, comment.seq)).await?;
+    }
+    answer(&query, comment)
 }
 
 /// Send a message to one actor, or to a squad's channel.

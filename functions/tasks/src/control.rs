@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::extract::State;
+use squadpost_domain::readiness::STOPPED_BY_PAUSE;
 use squadpost_domain::{ActorId, Task, TaskId, TaskReason, TaskState, Thread};
 use squadpost_engine::tasks::{Assessor, TaskChange, stage_task};
 use squadpost_engine::{Caller, Engine, LoadedContext, Refusal, Result, names, validate};
@@ -150,7 +151,7 @@ pub(crate) async fn stop(
             if task.open_run().is_none() {
                 return Ok(0);
             }
-            task.stop(unit.now());
+            task.stop(STOPPED_BY_PAUSE, unit.now());
             engine.commit_task(&unit, &mut task, TaskChange::default()).await.map(|()| 1)
         };
         stopped += engine.retry(attempt).await?;

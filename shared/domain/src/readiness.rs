@@ -31,6 +31,9 @@ pub enum Obstacle {
     Budget(Box<Account>, Shortage),
 }
 
+/// What a task that is stopped by a pause tells its next run.
+pub const STOPPED_BY_PAUSE: &str = "It was stopped by a pause.";
+
 impl Obstacle {
     /// One that is used up says more than one that is only reserved.
     pub fn of_budgets(accounts: &[Account]) -> Option<Self> {

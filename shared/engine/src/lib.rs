@@ -14,6 +14,7 @@ mod compose;
 mod context;
 mod delivery;
 mod error;
+mod interrupt;
 mod locks;
 pub mod metrics;
 mod migrations;

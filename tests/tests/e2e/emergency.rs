@@ -159,3 +159,50 @@ fn a_hold_in_a_conversation_is_for_the_human_who_was_told_and_not_for_others() {
     bob.call("POST", &format!("{thread}/release"), json!({})).refused(403, "forbidden");
     assert_eq!(ann.post(&format!("{thread}/release"), json!({}))["released"], 1);
 }
+
+#[test]
+fn an_interruption_stops_the_runs_on_an_issue_and_below_it_which_go_on_with_the_comment() {
+    let team @ Team { owner, lead, worker, issue, world, .. } = &Team::local();
+    let leading = team.start(lead, issue);
+    let part = lead.split(issue, "A part", worker, true);
+    let working = team.start(worker, &part);
+    let change = json!({"body": "In blue, please.", "interrupt": true});
+    lead.comment(issue, change.clone()).refused(403, "forbidden");
+    let once = owner.with_header("Idempotency-Key", "k");
+    let said = once.comment(issue, change.clone()).ok();
+    world.probe().pass_time(Duration::from_secs(7));
+
+    let mut resumed = Vec::new();
+    for (agent, stopped, thread) in [(lead, leading, issue), (worker, working, &part)] {
+        agent.report(&stopped, "heartbeat", None).refused(409, "lease_lost");
+        let next = team.start(agent, thread);
+        assert_eq!((&next["id"], &next["attempt"]), (&stopped["id"], &json!(1)));
+        assert!(text(&next["briefing"]).contains("In blue, please."));
+        resumed.push(next);
+    }
+    // A repeat stops no run that has the comment.
+    once.comment(issue, change).ok();
+    assert_eq!(lead.finish(&resumed[0], "Noted.")["outcome"], "waiting");
+    assert_eq!(worker.finish(&resumed[1], "It is blue.")["outcome"], "answered");
+    team.run(lead, issue, "All is blue.");
+    assert_eq!(
+        (team.mail(owner), team.progress(issue)),
+        (vec!["All is blue.".into()], json!("finished"))
+    );
+
+    owner.post(&format!("/threads/1/comments/{}/redact", said["seq"]), json!(null));
+    assert!(owner.thread(&part).iter().all(|comment| !text(&comment["body"]).contains("please")));
+}
+
+#[test]
+fn a_wake_that_is_on_its_way_past_a_pause_is_not_counted_as_discarded() {
+    let team @ Team { owner, worker, world, .. } = &Team::local();
+    let issue = owner.open(None);
+    owner.patch("/agents/worker", json!({"paused": true}));
+    owner.say(&issue, "@worker deploy");
+    world.probe().lose_rings(true);
+    lift_pause_and_die(team);
+    owner.say(&issue, "@worker to staging");
+    assert_eq!(owner.post("/holds/discard", json!({}))["discarded"], 0);
+    assert_eq!(each(crate::list(&worker.claim()["comments"]), "seq"), [2, 3]);
+}

@@ -8,7 +8,7 @@ use std::time::Duration;
 use axum::Json;
 use axum::extract::State;
 use squadpost_domain::budget::Budget;
-use squadpost_domain::readiness::Park;
+use squadpost_domain::readiness::{Park, STOPPED_BY_PAUSE};
 use squadpost_domain::run::Closed;
 use squadpost_domain::{Limit, Task, TaskId};
 use squadpost_engine::tasks::{self, Assessor, TaskChange, stage_task};
@@ -160,7 +160,7 @@ async fn extend(engine: &Engine, unit: &Unit, task: &mut Task, step: &Step) -> R
     let was_napping = task.is_napping();
     // `pause --now` has passed it over, since it was not running then.
     if was_napping && Assessor::new(unit, &[task.agent]).await?.is_paused(task.agent) {
-        task.stop(unit.now());
+        task.stop(STOPPED_BY_PAUSE, unit.now());
         engine.commit_task(unit, task, TaskChange::default()).await?;
         return Err(lease_lost(task));
     }

@@ -54,7 +54,7 @@ impl Draft {
         }
     }
 
-    /// The same words, to be posted above `thread`, whose next comment they are or repeat.
+    /// The same words, to be posted outside `thread`, whose next comment they are or repeat.
     pub(super) fn passed_up(&self, thread: &Thread) -> Self {
         let (label, shown) = (thread.label(), text::head(&self.body, PASSED_UP_BYTES));
         let cut = if shown.len() < self.body.len() { ", cut short" } else { "" };

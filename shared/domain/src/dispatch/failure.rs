@@ -99,7 +99,7 @@ impl Plan {
     /// A human gives a task that has ended without an answer new attempts. Its delegators are owed
     /// that answer again. The human is owed that of the agent which delegated it, if one did.
     /// `queued` is the agent's task that waits in the thread, which takes the work on.
-    pub fn retry(&mut self, context: &Context<'_>, mut task: Task, queued: Option<Task>) {
+    pub fn retry(&mut self, context: &Context<'_>, mut task: Task, mut queued: Option<Task>) {
         let body = format!("Gave the task of {} new attempts.", context.link(task.agent));
         self.post(context, Draft::plain(CommentKind::Note, body), &[]);
         let (human, seq) = (context.author_id(), self.thread.seq);
@@ -119,9 +119,7 @@ impl Plan {
         for ask in asks {
             self.apply(Event::Asked(ask));
         }
-        self.task = Some(match queued {
-            Some(queued) => queued.absorb(&task),
-            None => task,
-        });
+        queued.iter_mut().for_each(|queued| queued.absorb(&task));
+        self.task = queued.or(Some(task));
     }
 }

@@ -5,7 +5,7 @@ use super::{Context, Draft, Finding, Judge, LoopGuard, Pass, Plan};
 use crate::ledger::{Ask, Event, Report, Role};
 use crate::{
     ActorId, Assignee, Comment, CommentId, CommentKind, Decision, Gate, Hold, OutboxCommand,
-    PartyId, Reason, Verdict, Via, Warning,
+    PartyId, Reason, Thread, Verdict, Via, Warning,
 };
 
 impl Plan {
@@ -30,6 +30,21 @@ impl Plan {
             task.note_comment(&woken);
             self.task = (task != *before).then_some(task);
         }
+    }
+
+    /// Gives `agents` a comment that was made in `origin`, as part of the work that they have.
+    pub fn repeat(
+        &mut self,
+        context: &Context<'_>,
+        origin: &Thread,
+        comment: &Comment,
+        agents: &[ActorId],
+    ) {
+        let wake = |&id: &ActorId| Candidate::report(context, &self.thread, id.into(), Via::Reply);
+        let wakes: Vec<_> = agents.iter().map(wake).collect();
+        let copy_of = Some((comment.thread, comment.seq()));
+        let draft = Draft { copy_of, ..Draft::plain(CommentKind::Comment, &comment.body) };
+        self.post(context, draft.passed_up(origin), &wakes);
     }
 
     /// Squadpost's own words. Returns the targets that were not blocked.

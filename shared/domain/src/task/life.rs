@@ -99,10 +99,19 @@ impl Task {
     }
 
     /// Takes the task from its holder, at no cost in attempts.
-    pub fn stop(&mut self, now: Timestamp) {
-        self.note_error(Some("It was stopped by a pause."));
+    pub fn stop(&mut self, why: &str, now: Timestamp) {
+        self.note_error(Some(why));
         self.attempt = self.attempt.saturating_sub(1);
         self.queue(Closed::Lost, None, now);
+    }
+
+    /// Takes on the work of the task that is queued behind it, which ends.
+    pub fn take_over(&mut self, behind: &mut Self, now: Timestamp) {
+        self.absorb(behind);
+        (self.chain, self.inbox_seq) = (behind.chain, behind.inbox_seq);
+        self.assignment = behind.assignment.or(self.assignment);
+        behind.error = Some("The task that was interrupted has taken it over.".to_owned());
+        behind.cancel(TaskReason::Cancelled, now);
     }
 
     /// Makes room for a newer task in the thread, if it is queued.

@@ -226,12 +226,11 @@ impl Task {
     }
 
     /// Takes over the work of another task of the agent in the thread.
-    pub(crate) fn absorb(mut self, other: &Self) -> Self {
+    pub(crate) fn absorb(&mut self, other: &Self) {
         self.triggers.insert_all(&other.triggers);
         self.add_delegators(other.delegators.iter().copied());
         self.renewed_seq = self.renewed_seq.max(other.renewed_seq);
         self.waiting_since = self.waiting_since.max(other.waiting_since);
-        self
     }
 
     /// Whether it stands and falls with its assignment. A retry asks for nothing new.

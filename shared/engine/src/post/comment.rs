@@ -28,6 +28,15 @@ pub(super) async fn plan(
         let cause = "a note or a question starts no task to wait for; drop one of the two";
         return Err(Error::invalid("wait_for_all", cause));
     }
+    if new.interrupt && identity.author.human().is_none() {
+        return Err(Error::forbidden(
+            "Only a human may interrupt runs. Leave `interrupt` out, or cancel a task that you delegated.",
+        ));
+    }
+    if new.interrupt && (new.note || new.ask) {
+        let cause = "a note or a question wakes no agent; drop one of the two";
+        return Err(Error::invalid("interrupt", cause));
+    }
     if new.note && new.ask {
         return Err(Error::invalid("ask", "a note reaches nobody; drop one of the two"));
     }

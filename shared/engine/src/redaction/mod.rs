@@ -8,7 +8,7 @@ use squadpost_domain::{Actor, Comment, CommentKind, Task, TaskId, Thread, Thread
 use squadpost_store::boxed;
 use squadpost_store::records::{RunRecord, comments, last_stretch, stretches};
 
-use crate::{Engine, Result};
+use crate::{Engine, Result, threads};
 
 const STRETCHES_AT_ONCE: usize = 100;
 
@@ -30,9 +30,14 @@ impl Engine {
         if let Some(task) = written_in {
             self.remove_logs(workspace, task).await?;
         }
-        let mut next = Some(original.0);
-        while let Some(id) = next {
-            next = self.unit(workspace).require::<Thread>(id).await?.above();
+        // Interruptions are repeated below, and answers above.
+        let unit = self.unit(workspace);
+        let (mut places, mut id) = (threads::tree(&unit, original.0).await?, original.0);
+        while let Some(above) = unit.require::<Thread>(id).await?.above() {
+            places.push(above);
+            id = above;
+        }
+        for id in places {
             let mut after = (id == original.0).then_some(original);
             loop {
                 let (page, more) =

@@ -11,13 +11,13 @@ use squadpost_domain::unwanted::Unwanted;
 use squadpost_domain::{Actor, Comment, Task, TaskId, Thread, ThreadId, WorkspaceId};
 use squadpost_store::queue::Ring;
 use squadpost_store::records::{
-    DeliveryRecord, RunRecord, ThreadList, WakeState, comments, stretches, tasks_on,
+    DeliveryRecord, RunRecord, WakeState, comments, stretches, tasks_on,
 };
 use squadpost_store::table::MAX_WRITES;
 use squadpost_store::{Listing, Record, Unit, boxed};
 
 use crate::commit::stage_head;
-use crate::{Engine, Result};
+use crate::{Engine, Result, threads};
 
 const TASKS_AT_ONCE: usize = 8;
 
@@ -32,7 +32,7 @@ impl Engine {
         by: &Actor,
     ) -> Result<usize> {
         let search = Search { engine: self, workspace, unwanted };
-        let tree = search.tree(thread.id).await?;
+        let tree = threads::tree(&search.unit(), thread.id).await?;
         let mut held = 0;
         for &id in tree.iter().rev() {
             held += search.tasks(id).await? + search.title(id).await?;
@@ -59,17 +59,6 @@ struct Search<'a> {
 impl Search<'_> {
     fn unit(&self) -> Unit {
         self.engine.unit(self.workspace)
-    }
-
-    /// Each comes after its parent.
-    async fn tree(&self, top: ThreadId) -> Result<Vec<ThreadId>> {
-        let (mut tree, mut next) = (vec![top], 0);
-        while let Some(&parent) = tree.get(next) {
-            let children = ThreadList::SubIssuesOf(parent).entries();
-            tree.extend(self.unit().list_up_to(children, usize::MAX).await?.iter().map(|it| it.id));
-            next += 1;
-        }
-        Ok(tree)
     }
 
     /// The other threads to which answers in `tree` come back.
