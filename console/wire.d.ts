@@ -794,6 +794,11 @@ export interface components {
             note?: boolean;
             /** @description Wake the author once, when every task that this comment starts has ended. */
             wait_for_all?: boolean;
+            /**
+             * @description For humans: the runs under way on the issue and below it stop at no cost in attempts, and go
+             *     on with this comment.
+             */
+            interrupt?: boolean;
             /** @description Makes it a question for a human, which wakes no agent. */
             ask?: boolean;
             /** @description The answers that the question offers. */

@@ -55,7 +55,7 @@ fn a_question_in_a_conversation_is_asked_as_the_briefing_says() {
     let (human, agent) = (world.human("human"), world.agent("a worker's $HOME"));
     human.ok(["send", &agent.name, "Paint the shed"]);
     let asking = claim(&agent);
-    let [command] = &commands_in(&asking)[..] else { panic!("{asking}") };
+    let [_give_up, command] = &commands_in(&asking)[..] else { panic!("{asking}") };
     agent.shell(&with_body(&command.replace("NAME", &human.name), "Blue or green?")).exits(0);
     finish(&agent, &asking, "I have asked.");
 
@@ -91,13 +91,16 @@ fn every_command_in_a_briefing_works_as_it_is_written() {
     lead.shell(&comment).exits(0).prints(&worker.name);
     lead.shell(&comment.replace("<<", "--wait-for-all <<")).exits(0).prints(&worker.name);
 
-    let [split, ask, show] = &commands_in(&leading)[..] else { panic!("{leading}") };
+    let [give_up, split, ask, show] = &commands_in(&leading)[..] else { panic!("{leading}") };
     let first = lead.shell(&with_body(&format!("{} --json", filled(split)), BODY)).exits(0).json();
     assert_eq!(text(&first["body"]).trim_end(), BODY);
     let after = format!("{} --after {}", filled(split), first["number"]);
     lead.shell(&with_body(&after, BODY)).exits(0).prints(&format!("parent    #{issue}"));
     lead.shell(&with_body(&filled(ask), BODY)).exits(0).prints(&human.name);
     lead.shell(show).exits(0).prints(&format!("@{} please", worker.name)).prints("option: TEXT");
+    let in_run =
+        format!("SQUADPOST_TOKEN={} SQUADPOST_TASK_ID={}", leading["token"], leading["id"]);
+    lead.shell(&format!("{in_run} {give_up}")).exits(0);
 }
 
 #[test]
