@@ -45,7 +45,7 @@ pub(crate) fn run(bench: &Bench) -> Result<()> {
         ("send to wake", ours.waking, theirs.waking),
     ] {
         let sides = format!("{ours}, and hcom {theirs}");
-        report::ratio(what, theirs.median() / ours.median(), Target::AtLeast(1.5), &sides);
+        report::ratio(what, theirs.median() / ours.median(), Target::AtLeast(2.0), &sides);
     }
     Ok(())
 }

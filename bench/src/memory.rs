@@ -24,7 +24,7 @@ pub(crate) fn run(bench: &Bench) -> Result<()> {
     let home = bench.scratch()?;
     let Service { owner, process, .. } = &Service::start(home.path())?;
     sleep(SETTLING);
-    report::figure("idle", process.megabytes("VmRSS")?, "MB", Target::AtMost(30.0));
+    report::figure("idle", process.megabytes("VmRSS")?, "MB", Target::AtMost(25.0));
 
     let agents: Vec<_> = (0..SQUADS * MEMBERS).map(|it| owner.agent(&format!("a{it}"))).collect();
     let squad = |(number, roster): (usize, &[Actor])| {

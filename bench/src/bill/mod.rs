@@ -67,7 +67,7 @@ pub(crate) fn run() {
     report::figure("an idle agent", idle(true), "dollars", Target::AtMost(0.10));
     report::note("  that polls", &format!("{:.2} dollars", idle(false)));
     report::figure("10 agents", months[1].total(), "dollars", Target::AtMost(10.0));
-    report::figure("10,000 agents", months[2].total(), "dollars", Target::AtMost(2_600.0));
+    report::figure("10,000 agents", months[2].total(), "dollars", Target::AtMost(2_500.0));
     // Every invocation reads the workspace's item, which lies in one partition.
     let reads = months[2].invocations / SECONDS;
     report::figure("  their busiest item", reads, "reads a second", Target::AtMost(3_000.0));

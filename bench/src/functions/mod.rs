@@ -58,7 +58,7 @@ pub(crate) fn run(bench: &Bench) -> Result<()> {
             "  zip",
             zipped_megabytes(&program, scratch.path())?,
             "MB",
-            Target::AtMost(6.0),
+            Target::AtMost(5.0),
         );
     }
     Ok(())
