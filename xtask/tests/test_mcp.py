@@ -109,6 +109,14 @@ async def ask(ada):
     assert await finish(ada, "Asked.") == "waiting"
 
 
+async def give_up(ada, bo):
+    await call(ada, "comment", issue="1", body="@bo move the sun")
+    await next_briefing(bo)
+    await call(bo, "task", action="give_up", result="It is too far.")
+    ended = await call(bo, "task", action="complete", result="No.")
+    assert ended["state"] == "failed", ended
+
+
 async def exchange(ada, bo):
     tools = {tool.name for tool in (await ada.list_tools()).tools}
     posting = {"ask", "comment", "open_issue", "send"}
@@ -117,8 +125,9 @@ async def exchange(ada, bo):
     await delegate(ada, bo)
     briefing = await split(ada, bo)
     named = set(re.findall(r"with `(\w+)`", briefing))
-    assert named == posting - {"send"}, named
+    assert named == posting - {"send"} | {"give_up"}, named
     await ask(ada)
+    await give_up(ada, bo)
 
 
 async def connect(squadpost, place):

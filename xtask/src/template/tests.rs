@@ -88,14 +88,11 @@ fn the_rest_api_sends_every_operation_to_its_function() {
 }
 
 #[test]
-fn every_function_crate_is_deployed() {
-    let crates: BTreeSet<_> = std::fs::read_dir(project::path("functions"))
-        .unwrap()
-        .map(|entry| entry.unwrap())
-        .filter(|entry| entry.path().is_dir())
-        .map(|entry| entry.file_name().into_string().unwrap())
-        .collect();
-    assert_eq!(BTreeSet::from_iter(template().functions()), crates);
+fn every_function_that_is_built_is_deployed() {
+    let mains = std::fs::read_dir(project::path("functions/lambda/src/bin")).unwrap();
+    let name = |main: std::fs::DirEntry| main.file_name().to_str().unwrap().replace(".rs", "");
+    let built: BTreeSet<_> = mains.map(|main| name(main.unwrap())).collect();
+    assert_eq!(BTreeSet::from_iter(template().functions()), built);
 }
 
 #[test]
