@@ -13,6 +13,11 @@ impl Plan {
         self.other(self.thread.above()?)
     }
 
+    /// Whether the plan has the thread above, if there is one.
+    fn reaches_above(&self) -> bool {
+        self.thread.above().is_none() || self.above().is_some()
+    }
+
     /// How the work of `actor` above goes on here, if it does.
     pub(super) fn link_of(&self, actor: ActorId) -> Option<Link> {
         self.above()?.ledger.link(actor, self.thread.id)
@@ -80,7 +85,7 @@ impl Plan {
         let (issue, copy) = (self.thread.id, words.passed_up(&self.thread));
         let arrive = |plan: &mut Self| {
             plan.apply(Event::Unlinked { asker: agent, issue });
-            let can_go_on = most > 0 && (plan.thread.above().is_none() || plan.above().is_some());
+            let can_go_on = most > 0 && plan.reaches_above();
             // A run that is under way there knows nothing of this, so it cannot be the last.
             if plan.thread.ledger.has_wakes_for(agent) || !can_go_on {
                 let wake = Candidate::report(context, &plan.thread, agent.into(), Via::System);
@@ -106,8 +111,10 @@ impl Plan {
             Link::Followed => !self.is_busy(asker),
             Link::Awaited => !ledger.has_open_request_of(asker),
         };
-        let over = above.ledger.links(issue).filter(is_over);
-        let mut events: Vec<_> = over.map(|(asker, _)| Event::Unlinked { asker, issue }).collect();
+        let over =
+            Vec::from_iter(above.ledger.links(issue).filter(is_over).map(|(asker, _)| asker));
+        let mut events: Vec<_> =
+            over.iter().map(|&asker| Event::Unlinked { asker, issue }).collect();
 
         let works_above = |&asker: &ActorId| {
             let thread = context.running.map(|running| running.thread);
@@ -126,7 +133,19 @@ impl Plan {
         {
             issue.charge_to(&origin);
         }
-        self.within(id, |plan| events.into_iter().for_each(|event| drop(plan.apply(event))));
+        let news = format!(
+            "Nothing that you were waiting for in {} is still under way.",
+            self.thread.label()
+        );
+        self.within(id, |plan| {
+            events.into_iter().for_each(|event| drop(plan.apply(event)));
+            // What waits for them further up is not in this plan, so it takes a run to tell it.
+            let is_idle = |&id: &ActorId| !plan.reaches_above() && !plan.is_busy(id);
+            let idle = Vec::from_iter(over.into_iter().filter(is_idle));
+            if !idle.is_empty() {
+                plan.notify(context, news, &idle);
+            }
+        });
     }
 
     /// Tells the parent where this issue stands.

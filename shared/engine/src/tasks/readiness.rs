@@ -55,7 +55,8 @@ impl Assessment {
         if is_not_needed {
             task.error = Some("Its messages were read from the inbox, or skipped.".to_owned());
         }
-        Some(TaskChange { is_not_needed, cancelled_by: self.discarded_by, ..TaskChange::default() })
+        let cancelled_by = self.discarded_by.filter(|_| reason == TaskReason::Cancelled);
+        Some(TaskChange { is_not_needed, cancelled_by, ..TaskChange::default() })
     }
 }
 

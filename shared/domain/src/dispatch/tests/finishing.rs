@@ -49,6 +49,15 @@ fn an_issue_that_a_run_opens_is_waited_for_and_paid_for_without_a_parent() {
 }
 
 #[test]
+fn a_failure_comes_back_through_issues_that_runs_have_opened_in_turn() {
+    let first = on_squad_issue().run_of("lead").opens("worker").on(1).ends_silently().on(2);
+    let following_up = first.run_of("worker").ends_with("mended").run_of("lead");
+    let second = following_up.opens("second").on(2).ends_silently().on(3);
+    let failed = second.run_of("second").ends_with("tested").run_of("lead").fails_for_good();
+    check(failed.on(2).run_of("lead").ends_with("untested"), [above(queued("owner"))]);
+}
+
+#[test]
 fn an_answer_is_owed_through_any_depth() {
     const DEPTH: u64 = 20;
     let agent = |level: u64| if level.is_multiple_of(2) { "worker" } else { "lead" };
