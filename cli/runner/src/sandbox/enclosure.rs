@@ -1,9 +1,11 @@
 //! What one confined command has for as long as it runs.
 
+use std::ffi::OsStr;
 use std::fs::Permissions;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -49,6 +51,23 @@ impl Enclosure {
 
     pub(crate) fn temporary_folder(&self) -> PathBuf {
         self.scratch.path().join("tmp")
+    }
+
+    /// Briefings say to call `squadpost`. If this program's file has another name, the command's
+    /// `PATH` gets a folder with a link to it.
+    pub(super) fn offer_squadpost(&mut self, command: &mut Command) -> io::Result<()> {
+        let Some(own) = env::current_exe().ok().filter(|own| !own.ends_with("squadpost")) else {
+            return Ok(());
+        };
+        let folder = self.scratch.path().join("bin");
+        fs::create_dir(&folder)?;
+        symlink(own, folder.join("squadpost"))?;
+        let path = command.get_envs().find_map(|(name, path)| path.filter(|_| name == "PATH"));
+        let path = [path.unwrap_or("/usr/bin:/bin".as_ref()), folder.as_os_str()];
+        let path = path.join(OsStr::new(":"));
+        command.env("PATH", path);
+        self.walls.iter_mut().for_each(|walls| walls.allow_reading(&folder));
+        Ok(())
     }
 
     pub(crate) fn allow_writing(&mut self, path: &Path) {

@@ -105,9 +105,22 @@ impl Sandbox {
             command.env_remove(credentials::TOKEN);
         }
         let mut enclosure = Enclosure::open().context("cannot make a temporary folder")?;
-        if !self.is_on() {
-            return Ok(enclosure);
+        if self.is_on() {
+            enclosure.walls = Some(self.walls(role, reach, &mut enclosure, command)?);
         }
+        if matches!(role, Role::Run(_)) {
+            enclosure.offer_squadpost(command).context("cannot link to this program")?;
+        }
+        Ok(enclosure)
+    }
+
+    fn walls(
+        &self,
+        role: Role,
+        reach: &Reach,
+        enclosure: &mut Enclosure,
+        command: &mut Command,
+    ) -> Result<Walls> {
         let is_strict = match role {
             Role::Run(_) => self.has_strict_runs(),
             Role::OnOwnersCode => false,
@@ -120,10 +133,10 @@ impl Sandbox {
         let environment = Environment::with(&self.env);
         places::make_usual_folders(&environment);
         if is_strict {
-            self.tighten(role, reach, &environment, &mut walls, &mut enclosure, command)?;
+            self.tighten(role, reach, &environment, &mut walls, enclosure, command)?;
         }
         if let (Some(runtime), Role::Run(agent)) = (self.runtime, role) {
-            runtime_home::house(runtime, agent, &environment, &mut walls, &mut enclosure, command)
+            runtime_home::house(runtime, agent, &environment, &mut walls, enclosure, command)
                 .with_context(|| format!("cannot prepare a folder for the state of {runtime}"))?;
         }
         private.iter().for_each(|folder| walls.hide(folder));
@@ -135,8 +148,7 @@ impl Sandbox {
         if is_strict || walls.reading.refused_in(&env::temp_dir()).is_some() {
             command.envs(["TMPDIR", "CLAUDE_CODE_TMPDIR"].map(|name| (name, &own)));
         }
-        enclosure.walls = Some(walls);
-        Ok(enclosure)
+        Ok(walls)
     }
 
     /// That of runs that work in `folder` itself, with no worktree.

@@ -1,9 +1,12 @@
 //! The owner's check decides what is done.
 
+use std::fs;
+use std::process::Command;
+
 use serde_json::Value;
 
 use super::Project;
-use crate::harness::text;
+use crate::harness::{Run, text};
 
 const CHECK: &[&str] = &["--check", "sh test.sh"];
 
@@ -122,4 +125,19 @@ fn an_agent_can_give_up_and_an_answer_without_code_says_so() {
         .exits(0)
         .prints("no Welsh")
         .prints("Squadpost: no code changed");
+}
+
+#[test]
+fn a_confined_run_can_call_squadpost_whatever_the_runners_file_is_called() {
+    let project @ Project { lead, .. } = &project();
+    let usual = project.command(lead, &["--access", "write"], "squadpost give-up 'No Welsh.'");
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let renamed = folder.path().join("squadpost-x86_64");
+    fs::hard_link(usual.get_program(), &renamed).unwrap();
+    let mut runner = Command::new(renamed);
+    runner.env_clear().envs(usual.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let words =
+        usual.get_args().map(|it| it.to_str().unwrap().replace("\"$HOME/briefing\"", "/dev/null"));
+    runner.args(words).current_dir(usual.get_current_dir().unwrap()).run().exits(1);
+    assert_eq!(project.task()["state"], "failed");
 }
