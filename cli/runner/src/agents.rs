@@ -1,5 +1,6 @@
 //! Which agents a runner serves, with which command, and on whose token.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
@@ -19,7 +20,7 @@ use crate::executable::Executable;
 use crate::program::Program;
 use crate::report_file::VARIABLE as REPORT;
 use crate::secrets::Secrets;
-use crate::{Echo, Log, LogLine, Options, sandbox, state};
+use crate::{Echo, Log, LogLine, Options, Tried, sandbox, state};
 
 /// A human has started a runner without saying for whom.
 #[derive(Debug, thiserror::Error)]
@@ -94,7 +95,7 @@ pub(crate) fn resolve(options: &Options, client: &Client) -> Result<Vec<Agent>> 
     let (base, wanted) = match &options.team {
         Some(file) => {
             let team = Team::read(file)?;
-            named_secrets.extend(team.endpoints.iter().map(|endpoint| endpoint.url_env.clone()));
+            named_secrets = secrets_named(options, &team);
             (folder_of(file), from_team(options, file, team)?)
         }
         None if options.agents.is_empty() && me.actor.kind == ActorKind::Human => {
@@ -135,10 +136,7 @@ pub(crate) fn resolve(options: &Options, client: &Client) -> Result<Vec<Agent>> 
             state::sign_in(client, id).with_context(failed)?
         };
         let Options { lease, echo, log, .. } = *options;
-        let own = program.env.iter().map(|(name, value)| (name.into(), value.into()));
-        let secrets = Secrets::among(env::vars_os().chain(own), &named_secrets);
-        let secrets = secrets.with_env_files(&program.folder);
-        let pushes = Pushes::default();
+        let (secrets, pushes) = (secrets_of(&program, &named_secrets), Pushes::default());
         agents.push(Agent { id, name, client, pushes, program, lease, secrets, echo, log });
     }
     if agents.iter().any(|agent| agent.program.sandbox.is_on()) {
@@ -177,6 +175,42 @@ pub fn check_team(options: &Options, file: &Path) -> Result<()> {
         is_confined |= program.with_context(|| format!("cannot serve {name}"))?.sandbox.is_on();
     }
     if is_confined { sandbox::prove() } else { Ok(()) }
+}
+
+/// Tries each `setup` and `check` of a team file on its base, for which it needs no service.
+/// `starting` is told what comes next, which may take long.
+pub fn try_bases(
+    options: &Options,
+    file: &Path,
+    unwanted: &dyn Fn() -> bool,
+    starting: impl Fn(&str),
+) -> Result<Vec<Tried>> {
+    let team = Team::read(file)?;
+    let named_secrets = secrets_named(options, &team);
+    let (mut seen, mut tried) = (BTreeSet::new(), Vec::new());
+    let launches = team.actors.into_iter().map(|actor| actor.launch).filter(Launch::can_start);
+    for launch in launches.filter(|launch| launch.worktree == Some(true)) {
+        let program = Program::new(options, &launch, folder_of(file), &named_secrets)?;
+        let Some(repository) = &program.repository else { continue };
+        let Some(commands) = repository.commands() else { continue };
+        let Launch { base, remote, env, .. } = launch;
+        if seen.insert((commands.clone(), program.folder.clone(), base, remote, env)) {
+            starting(&format!("Trying {commands} on the base."));
+            tried.push(repository.try_on_base(&secrets_of(&program, &named_secrets), unwanted));
+        }
+    }
+    Ok(tried)
+}
+
+/// The variables that are secret whatever they look like.
+fn secrets_named(options: &Options, team: &Team) -> Vec<String> {
+    let of_endpoints = team.endpoints.iter().map(|endpoint| &endpoint.url_env);
+    options.secrets.iter().chain(of_endpoints).cloned().collect()
+}
+
+fn secrets_of(program: &Program, named: &[String]) -> Secrets {
+    let own = program.env.iter().map(|(name, value)| (name.into(), value.into()));
+    Secrets::among(env::vars_os().chain(own), named).with_env_files(&program.folder)
 }
 
 fn folder_of(file: &Path) -> &Path {

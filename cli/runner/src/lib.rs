@@ -36,11 +36,12 @@ use std::time::Duration;
 use anyhow::Result;
 use squadpost_client::Client;
 
-pub use self::agents::{NoAgentNamed, check_team};
+pub use self::agents::{NoAgentNamed, check_team, try_bases};
 pub use self::guard::{GUARD_COMMAND, guard};
 pub use self::options::{Echo, Log, LogLine, Options};
 use self::shutdown::Shutdown;
 use self::worker::Worker;
+pub use self::worktree::Tried;
 
 /// How a runner ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

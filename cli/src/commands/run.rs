@@ -155,6 +155,12 @@ impl Args {
 }
 
 impl Settings {
+    /// As with no option given.
+    pub(super) fn usual() -> Result<Self> {
+        let command = <Self as clap::Args>::augment_args(clap::Command::default());
+        Ok(clap::FromArgMatches::from_arg_matches(&command.try_get_matches_from([""])?)?)
+    }
+
     /// With nothing yet of whom to serve, or with what.
     pub(super) fn options(self, context: &Context) -> Options {
         Options {

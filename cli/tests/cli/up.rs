@@ -232,3 +232,34 @@ fn up_uses_a_service_that_is_running_on_its_data_and_leaves_it_so() {
     up.finish().exits(0);
     world.owner.ok(["status"]);
 }
+
+#[test]
+fn up_and_doctor_try_setup_and_check_on_the_base_and_a_pass_is_remembered() {
+    let machine = Machine::with(&["shop"]);
+    let sh = |script: &str| shell(&machine.command("shop", "up"), script).run().exits(0);
+    let commit = "git add price; git -c user.name=a -c user.email=a@example.com commit -qm Price";
+    let write = |keys: &str| {
+        let team = format!(
+            "[project]\nworktree = true\n{keys}\n[agents.a]\ncommand = 'true'\n[agents.b]\ncommand = 'true'"
+        );
+        fs::write(machine.path("shop/team.toml"), team).unwrap();
+    };
+    sh(&format!("git init -q -b main; echo 11 >price; echo target >.git/info/exclude; {commit}"));
+
+    write("setup = 'echo No network.; false'");
+    machine.run("shop", "up --detach").exits(0).says("the setup cannot run").says("No network.");
+    write("check = 'mkdir -p target; echo >>target/runs; grep 10 price || ! echo Too dear.'");
+    machine.run("shop", "up --detach").exits(0).says("the check fails on main").says("Too dear.");
+    machine
+        .run("shop/src", "doctor")
+        .exits(0)
+        .prints("the check fails on main")
+        .prints("Too dear.");
+    machine.run("shop", "down").exits(0);
+
+    sh(&format!("echo 10 >price; {commit}; echo 12 >price"));
+    let up = machine.command("shop", "up").background();
+    eventually("the verdict", || up.stderr().contains("the check passes on main").then_some(()));
+    machine.run("shop", "doctor").exits(0).prints("the check passes on main");
+    assert_eq!(sh("cat ../squadpost/worktrees/*/check-*/target/runs").stdout.lines().count(), 3);
+}

@@ -41,6 +41,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use squadpost_team::Launch;
 
+pub use self::check::Tried;
 pub(crate) use self::checkout::Checkout;
 pub(crate) use self::repository::Repository;
 pub(crate) use self::save::Saved;

@@ -1,5 +1,6 @@
 //! `squadpost doctor`: checks a set-up from the URL to a delivery, and says how to mend it.
 
+mod base;
 mod forge;
 mod hooks;
 mod round_trip;
@@ -27,7 +28,8 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "With an admin's token it sends a message to the agent `squadpost-doctor`, which it
-keeps archived. It wakes nobody else, and reads nobody's mail.
+keeps archived. It wakes nobody else, and reads nobody's mail. Where there is a team.toml, it
+runs that file's `setup` and `check` on the base.
 
 Examples:
   squadpost doctor
@@ -117,6 +119,7 @@ impl Args {
             }
         }
         hooks::check(&mut report);
+        base::check(&mut report, context);
 
         let is_well = report.0.iter().all(|check| check.finding.status != Verdict::Failed);
         context.report(&json!({"ok": is_well, "checks": report.0}), &report.text())?;

@@ -3,6 +3,7 @@
 mod detach;
 mod notices;
 mod running;
+mod trial;
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
@@ -75,7 +76,11 @@ impl Args {
                 return tell_of(context, &local, "It is up already,").map(|()| Exit::Done);
             }
             slot.stop()?;
-            return detach::start_copy();
+            let exit = detach::start_copy()?;
+            if exit == Exit::Done {
+                trial::tell(&options, &self.file, &|| false);
+            }
+            return Ok(exit);
         }
         let _slot = slot.take(&terms)?.with_context(|| {
             let file = self.file.display();
@@ -87,9 +92,9 @@ impl Args {
         if service.is_none() {
             tell_of(context, &local, "Using the service that is running")?;
         }
-        apply::Args::for_runner(self.file).apply(context, &team, &owner)?;
+        apply::Args::for_runner(self.file.clone()).apply(context, &team, &owner)?;
         warn_of_left_out_members(&team, &owner)?;
-        let ready = || {
+        let ready = |try_base: &dyn Fn()| {
             let how_to_stop = match self.is_copy {
                 true => format!("Stop it with `squadpost down`. Its log is {}.", log.display()),
                 false => "Stop it with Ctrl-C.".to_owned(),
@@ -100,10 +105,16 @@ impl Args {
                 }
                 None => terminal::eprint(&how_to_stop),
             }
-            if self.is_copy { detach::leave(&log) } else { Ok(()) }
+            if self.is_copy {
+                return detach::leave(&log);
+            }
+            try_base();
+            Ok(())
         };
         // The runner hands its tasks back before the service goes.
-        notices::during(&owner, options.log, || run::work(&options, &owner, ready))
+        trial::beside(&options, &self.file, |try_base| {
+            notices::during(&owner, options.log, || run::work(&options, &owner, || ready(try_base)))
+        })
     }
 }
 

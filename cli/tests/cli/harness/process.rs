@@ -50,6 +50,10 @@ impl Background {
         contents(&self.stdout)
     }
 
+    pub fn stderr(&self) -> String {
+        contents(&self.stderr)
+    }
+
     /// Waits until it has printed `words`, and returns all that it has printed.
     #[track_caller]
     pub fn wait_for(&self, words: &str) -> String {

@@ -27,7 +27,7 @@ const NOT_STARTED: [i32; 2] = [126, 127];
 
 /// Each text is the command's output.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Ran {
+pub(in crate::worktree) enum Ran {
     Succeeded,
     Failed(String),
     NotStarted(String),
@@ -76,12 +76,8 @@ impl<'a> Bench<'a> {
         Ok(Self { repository, worktree, folder, state, _locks: [own, in_use] })
     }
 
-    pub(super) fn run(
-        &mut self,
-        check: &Check,
-        commit: &str,
-        unwanted: Unwanted<'_>,
-    ) -> Result<Ran> {
+    /// Makes it ready for a check of `commit`.
+    pub(super) fn set_up(&mut self, commit: &str, unwanted: Unwanted<'_>) -> Result<Ran> {
         self.hold_exactly(commit, unwanted)?;
         let (worktree, state) = (&self.worktree, &mut self.state);
         if let Some(setup) = &self.repository.setup
@@ -94,6 +90,18 @@ impl<'a> Bench<'a> {
                 Err(error) => return Ok(Ran::NotStarted(format!("{error:#}"))),
                 Ok(()) => self.hold_exactly(commit, unwanted)?,
             }
+        }
+        Ok(Ran::Succeeded)
+    }
+
+    pub(super) fn run(
+        &mut self,
+        check: &Check,
+        commit: &str,
+        unwanted: Unwanted<'_>,
+    ) -> Result<Ran> {
+        if let unready @ Ran::NotStarted(_) = self.set_up(commit, unwanted)? {
+            return Ok(unready);
         }
         let (worktree, folder) = (&self.worktree, &self.folder);
         let branch = References::from([(worktree.place.reference(), commit.to_owned())]);
