@@ -45,7 +45,11 @@ export interface components {
             skipped: number;
             read_at?: components["schemas"]["Timestamp"] | null;
             seen_at?: components["schemas"]["Timestamp"] | null;
+            /** @description Its running tasks on issues. */
             running: components["schemas"]["RunningTask"][];
+            /** @description How many more it is running in conversations, which are private. */
+            running_in_conversations?: number;
+            held_back?: components["schemas"]["Cause"] | null;
         };
         Actor: {
             id: components["schemas"]["ActorId"];
@@ -117,6 +121,13 @@ export interface components {
             command?: string | null;
             from?: components["schemas"]["Named"] | null;
             comment_id?: components["schemas"]["CommentId"] | null;
+            /**
+             * Format: uint64
+             * @description The `seq` of the question.
+             */
+            seq?: number | null;
+            /** @description `detail` leaves out the middle of the question, and has `[…]` there. */
+            truncated?: boolean;
             options: string[];
             task_id?: components["schemas"]["TaskId"] | null;
             /** @description The budget that holds work, as `POST /v1/budgets/release` takes it. */
@@ -160,6 +171,8 @@ export interface components {
             budget: string;
             /** @description Cancel the work that it holds, in place of letting as much again be spent. */
             discard?: boolean;
+            raise_to?: components["schemas"]["Budget"] | null;
+            saw?: components["schemas"]["SeenHold"] | null;
         };
         Cause: {
             /**
@@ -421,8 +434,10 @@ export interface components {
             from: components["schemas"]["Named"];
             /** Format: uint64 */
             seq: number;
-            /** @description The first 500 bytes of the comment, with each mention as a plain `@name`. */
+            /** @description With each mention as a plain `@name`. */
             text: string;
+            /** @description The comment has over 800 bytes, so `text` leaves out its middle, and has `[…]` there. */
+            truncated?: boolean;
             /** @description Squadpost's own line about the code. */
             evidence?: string | null;
         };
@@ -589,6 +604,8 @@ export interface components {
             after: components["schemas"]["IssueRef"][] | null;
             /** @default null */
             budget: components["schemas"]["Budget"] | null;
+            /** @default null */
+            saw: components["schemas"]["SeenIssue"] | null;
         };
         /** @description An issue's id, or its number. */
         IssueRef: string | number;
@@ -602,7 +619,7 @@ export interface components {
             from: components["schemas"]["Named"];
             /** Format: uint64 */
             seq: number;
-            /** @description Its first 200 bytes, with each mention as a plain `@name`. */
+            /** @description With each mention as a plain `@name`. Past 200 bytes, `[…]` stands for its middle. */
             text: string;
             sent_at: components["schemas"]["Timestamp"];
         };
@@ -754,6 +771,11 @@ export interface components {
             /** @description For a wake that was held, the time of its release. */
             sent_at: components["schemas"]["Timestamp"];
             comment_id: components["schemas"]["CommentId"];
+            /**
+             * Format: uint64
+             * @description The `seq` of that comment in its thread.
+             */
+            comment_seq?: number;
             thread_id: components["schemas"]["ThreadId"];
             issue_id?: components["schemas"]["ThreadId"] | null;
             /** Format: uint64 */
@@ -884,8 +906,9 @@ export interface components {
             waiting: components["schemas"]["Section_Task"];
             /** @description The wakes that a pause holds, as far as they were counted. They have no task yet. */
             paused_wakes: number;
+            /** @description Of the runs that have ended since `usage_since`, and of those under way. */
             usage: components["schemas"]["UsageTotal"];
-            /** @description Spend is kept by the day, so this is the start of the day in UTC on which `since` lies. */
+            /** @description Spend is kept by the hour, so this is the start of the hour in which `since` lies. */
             usage_since: components["schemas"]["Timestamp"];
         };
         Page_Activity: {
@@ -908,7 +931,11 @@ export interface components {
                 skipped: number;
                 read_at?: components["schemas"]["Timestamp"] | null;
                 seen_at?: components["schemas"]["Timestamp"] | null;
+                /** @description Its running tasks on issues. */
                 running: components["schemas"]["RunningTask"][];
+                /** @description How many more it is running in conversations, which are private. */
+                running_in_conversations?: number;
+                held_back?: components["schemas"]["Cause"] | null;
             }[];
             /** @description The `cursor` of the next page. A page may be short, or empty, and still have one. */
             next?: string | null;
@@ -952,6 +979,13 @@ export interface components {
                 command?: string | null;
                 from?: components["schemas"]["Named"] | null;
                 comment_id?: components["schemas"]["CommentId"] | null;
+                /**
+                 * Format: uint64
+                 * @description The `seq` of the question.
+                 */
+                seq?: number | null;
+                /** @description `detail` leaves out the middle of the question, and has `[…]` there. */
+                truncated?: boolean;
                 options: string[];
                 task_id?: components["schemas"]["TaskId"] | null;
                 /** @description The budget that holds work, as `POST /v1/budgets/release` takes it. */
@@ -1113,6 +1147,11 @@ export interface components {
                 /** @description For a wake that was held, the time of its release. */
                 sent_at: components["schemas"]["Timestamp"];
                 comment_id: components["schemas"]["CommentId"];
+                /**
+                 * Format: uint64
+                 * @description The `seq` of that comment in its thread.
+                 */
+                comment_seq?: number;
                 thread_id: components["schemas"]["ThreadId"];
                 issue_id?: components["schemas"]["ThreadId"] | null;
                 /** Format: uint64 */
@@ -1506,6 +1545,13 @@ export interface components {
                 command?: string | null;
                 from?: components["schemas"]["Named"] | null;
                 comment_id?: components["schemas"]["CommentId"] | null;
+                /**
+                 * Format: uint64
+                 * @description The `seq` of the question.
+                 */
+                seq?: number | null;
+                /** @description `detail` leaves out the middle of the question, and has `[…]` there. */
+                truncated?: boolean;
                 options: string[];
                 task_id?: components["schemas"]["TaskId"] | null;
                 /** @description The budget that holds work, as `POST /v1/budgets/release` takes it. */
@@ -1567,6 +1613,32 @@ export interface components {
             }[];
             /** @description Whether there may be others. */
             more: boolean;
+        };
+        /** @description What the caller has seen of a budget that holds work. */
+        SeenHold: {
+            /** @default null */
+            limits: components["schemas"]["Budget"] | null;
+            /**
+             * @description From `GET /v1/tasks?budget=NAME`. A discard leaves what was asked for after the last of them.
+             * @default []
+             */
+            tasks: components["schemas"]["TaskId"][];
+        };
+        /**
+         * @description Fields of an issue as the caller has read them. If one has changed since, nothing is done, and
+         *     the answer is 409 `changed`.
+         */
+        SeenIssue: {
+            /** @default null */
+            title: string | null;
+            /** @default null */
+            body: string | null;
+            /** @default null */
+            priority: components["schemas"]["Priority"] | null;
+            /** @default null */
+            assignee: components["schemas"]["PartyId"] | null;
+            /** @default null */
+            status: components["schemas"]["IssueStatus"] | null;
         };
         /** @description A runtime's conversation, which the agent's next run on the thread can resume. */
         Session: {
@@ -1768,6 +1840,8 @@ export interface components {
             /** @description What waits here for the caller, however old it is. Empty for an agent. */
             attention: components["schemas"]["Attention"][];
             branches: components["schemas"]["Branch"][];
+            /** @description Its tasks that are queued or running, however old they are. */
+            open_tasks?: components["schemas"]["TaskId"][];
         };
         Tick: {
             at: components["schemas"]["Timestamp"];
@@ -2024,6 +2098,8 @@ export type Seat = components['schemas']['Seat'];
 export type Section_Attention = components['schemas']['Section_Attention'];
 export type Section_Finished = components['schemas']['Section_Finished'];
 export type Section_Task = components['schemas']['Section_Task'];
+export type SeenHold = components['schemas']['SeenHold'];
+export type SeenIssue = components['schemas']['SeenIssue'];
 export type Session = components['schemas']['Session'];
 export type Settings = components['schemas']['Settings'];
 export type SettingsPatch = components['schemas']['SettingsPatch'];

@@ -87,6 +87,18 @@ pub fn clip(text: &str, width: usize) -> String {
     format!("{}…", line[..end].trim_end())
 }
 
+/// Like [`clip`], but it cuts out the middle: what an answer or a question says last may say the most.
+pub fn abridge(text: &str, width: usize) -> String {
+    let line = clip(text, usize::MAX);
+    if line.width() <= width {
+        return line;
+    }
+    let starts = line.char_indices().rev().map(|(start, _)| start);
+    let start = starts.take_while(|&start| line[start..].width() < width / 2).last();
+    let end = line[start.unwrap_or(line.len())..].trim_start();
+    format!("{} {end}", clip(&line, width.saturating_sub(end.width() + 1)))
+}
+
 pub fn allow_list(list: Option<&Subagents>) -> String {
     optional(list.and_then(|list| serde_json::to_string(list).ok()))
 }

@@ -1,6 +1,5 @@
 //! What runs have spent. What none of them reported is `unknown`, and never zero.
 
-use squadpost_domain::run::Usd;
 use squadpost_wire::UsageTotal;
 
 use crate::{count, join};
@@ -14,10 +13,8 @@ pub fn tokens(total: &UsageTotal, tokens: Option<u64>) -> String {
 
 /// A `~` marks an estimate, and a `+` says that some of the runs are not in it.
 pub fn dollars(total: &UsageTotal) -> String {
-    let Some(usd) = total.usd.map(Usd::dollars) else { return UNKNOWN.into() };
-    // Rounded to cents, a small sum would pass for nothing.
-    let sum = if usd > 0.0 && usd < 0.01 { usd.to_string() } else { format!("{usd:.2}") };
-    format!("{}${sum}{}", if total.estimated { "~" } else { "" }, plus(total.runs_without_usd))
+    let Some(usd) = total.usd else { return UNKNOWN.into() };
+    format!("{}{usd}{}", if total.estimated { "~" } else { "" }, plus(total.runs_without_usd))
 }
 
 /// For a column: dollars if they are known, or else tokens, or else runs.

@@ -131,7 +131,7 @@ fn usage_is_shown_by_issue_agent_squad_and_day_and_unknown_is_not_zero() {
     owner.run(["usage", "--since", "soon"]).exits(2).says("2026-01-31");
 
     owner.ok(["budget", "set", "--issue", "1", "--usd", "5"]);
-    assert_eq!(row(&owner.ok(["budget"]), "issue 1"), "$5 1 run, 107 tokens, $0.004");
+    assert_eq!(row(&owner.ok(["budget"]), "issue 1"), "$5.00 1 run, 107 tokens, $0.004");
 }
 
 #[test]

@@ -4,6 +4,7 @@ use axum::Json;
 use squadpost_domain::inbox::{Head, Watermark};
 use squadpost_domain::{ActorId, NameKey, Party, PartyKind, Thread};
 use squadpost_engine::Result;
+use squadpost_engine::tasks::Assessor;
 use squadpost_store::records::{LastLook, NameEntry, RunningTasks, last_seq};
 use squadpost_store::{Record, Unit};
 use squadpost_web::{Answer, Authenticated, Query, paging};
@@ -46,14 +47,19 @@ async fn activity_of(
     unit.load(busy.iter().flat_map(|it| &it.tasks).map(|it| Thread::at(it.thread)).collect())
         .await?;
 
+    let agents = entries.iter().filter(|entry| entry.kind == PartyKind::Agent);
+    let agents = Vec::from_iter(agents.map(|entry| ActorId(entry.party.0)));
+    let assessor = Assessor::new(unit, &agents).await?;
+    unit.load(agents.iter().flat_map(|&agent| assessor.prefetch_keys(agent)).collect()).await?;
+
     let mut found = Vec::new();
     for entry in &entries {
         let actor = ActorId(entry.party.0);
         let head = last_seq(unit, actor).await?;
         let watermark = unit.get(actor).await?.unwrap_or_else(|| Watermark::new(actor));
         let looked_at = unit.get::<LastLook>(actor).await?.map(|look| look.at);
-        let mut running = Vec::new();
-        for entry in RunningTasks::of(unit, actor).await?.tasks {
+        let (mut running, tasks) = (Vec::new(), RunningTasks::of(unit, actor).await?.tasks);
+        for entry in &tasks {
             let thread: Thread = unit.require(entry.thread).await?;
             // Conversations are private, and have no issue to name.
             running.extend(thread.issue().map(|issue| wire::RunningTask {
@@ -70,7 +76,12 @@ async fn activity_of(
             skipped: watermark.skipped,
             read_at: watermark.read_at,
             seen_at: looked_at.max(watermark.read_at),
+            running_in_conversations: tasks.len() - running.len(),
             running,
+            held_back: match entry.kind {
+                PartyKind::Agent => assessor.holds_back(actor).await?,
+                _ => None,
+            },
         };
         found.push((entry.id(), activity));
     }

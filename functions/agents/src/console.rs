@@ -23,6 +23,7 @@ pub(crate) fn routes() -> Router<App> {
     Router::new()
         .route("/console", get(async || respond("index.html", PAGE)))
         // Relative, like every address in the console: a gateway may put a prefix in front.
+        .route("/", get(async || Redirect::temporary("console")))
         .route("/console/", get(async || Redirect::permanent("../console")))
         .route("/console/{file}", get(file))
 }

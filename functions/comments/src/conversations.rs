@@ -61,7 +61,7 @@ async fn show(unit: &Unit, thread: &Thread) -> Result<Option<wire::Conversation>
     let last = wire::LastMessage {
         from: view::author(&directory, comment.author),
         seq: thread.seq,
-        text: text::head(&body.with_names(&directory).concat(), EXCERPT_BYTES).to_owned(),
+        text: text::abridged(&body.with_names(&directory).concat(), EXCERPT_BYTES),
         sent_at: comment.created_at,
     };
     Ok(Some(wire::Conversation { id: thread.id, participants, last }))

@@ -4,7 +4,9 @@ use axum::Json;
 use axum::extract::State;
 use squadpost_domain::dispatch::{Context, Plan};
 use squadpost_domain::{Comment, CommentKind, IssueRef, OutboxCommand, Party, Thread, limits};
-use squadpost_engine::{Caller, Engine, Error, LoadedContext, Result, after, post, threads, view};
+use squadpost_engine::{
+    Caller, Engine, Error, LoadedContext, Refusal, Result, after, post, threads, view,
+};
 use squadpost_store::Record;
 use squadpost_web::{Answer, App, Authenticated, Bearer, Body, Path};
 use squadpost_wire as wire;
@@ -46,6 +48,12 @@ async fn update(
 ) -> Result<wire::Issue> {
     let unit = &caller.unit;
     let (thread, before) = threads::with_issue(unit, issue).await?;
+    if let Some(saw) = &patch.saw
+        && let Some(news) = news(saw, view::issue_in_full(unit, &thread).await?)
+    {
+        let detail = format!("{} has changed meanwhile: {news}. Nothing was done.", thread.label());
+        return Err(Refusal::Conflict.error("changed", detail));
+    }
     if patch.budget.is_some() {
         caller.require_human("change a budget")?;
     }
@@ -107,6 +115,21 @@ async fn update(
     let assignment = assignment.map(|it| view::comment_as_decided(&directory, &plan.thread, it));
     let (receipts, warnings) = assignment.map(|it| (it.receipts, it.warnings)).unwrap_or_default();
     Ok(wire::Issue { receipts, warnings, ..shown })
+}
+
+/// How the issue differs from what the caller saw.
+fn news(saw: &wire::SeenIssue, now: wire::Issue) -> Option<String> {
+    if saw.status.is_some_and(|it| it != now.status) {
+        Some(format!("it is {}", now.status))
+    } else if saw.assignee.is_some_and(|it| it != now.assignee.as_ref().map(|it| it.id)) {
+        Some(format!("it is assigned to {}", now.assignee.map_or("nobody".into(), |it| it.name)))
+    } else if saw.priority.is_some_and(|it| it != now.priority) {
+        Some(format!("its priority is {}", now.priority))
+    } else if saw.title.as_ref().is_some_and(|it| *it != now.title) {
+        Some("it has another title".to_owned())
+    } else {
+        (saw.body.is_some() && saw.body != now.body).then(|| "it has another body".to_owned())
+    }
 }
 
 /// Says whether the body is another than before.

@@ -76,6 +76,7 @@ pub(crate) async fn show(unit: &Unit, rows: Vec<Message>) -> Result<Vec<wire::Me
         body,
         sent_at: row.sent_at,
         comment_id: row.comment,
+        comment_seq: row.comment.seq(),
         thread_id: row.thread,
         issue_id: row.on_issue.then_some(row.thread),
         squad: row.squad.map(|squad| view::named(&directory, squad)),

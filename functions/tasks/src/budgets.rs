@@ -9,8 +9,8 @@ use axum::http::StatusCode;
 use squadpost_domain::budget::{Day, Spend};
 use squadpost_domain::{PartyId, PartyKind, Thread, limits};
 use squadpost_engine::names::{self, Place};
-use squadpost_engine::{Result, budgets, threads, validate, view};
-use squadpost_store::records::SpendRow;
+use squadpost_engine::{Error, Result, budgets, threads, validate, view};
+use squadpost_store::records::{BudgetHold, SpendRow};
 use squadpost_store::{Record, Unit};
 use squadpost_web::{Answer, ApiError, App, Authenticated, Body, Query};
 use squadpost_wire::{self as wire, Grouping};
@@ -96,7 +96,7 @@ async fn groups(
         .collect())
 }
 
-/// Let as much again be spent under a budget that holds work, or cancel that work. For humans.
+/// Let as much again be spent under a budget that holds work, raise it, or cancel that work. For humans.
 #[utoipa::path(post, path = "/v1/budgets/release", request_body = wire::BudgetRelease, responses((status = 204, description = "Released")))]
 pub(crate) async fn release_budget(
     State(App { engine, .. }): State<App>,
@@ -105,6 +105,13 @@ pub(crate) async fn release_budget(
 ) -> Result<StatusCode, ApiError> {
     validate::not_blank("budget", &request.budget)?;
     let name = validate::line("budget", &request.budget, limits::FACT_CHARS)?;
-    engine.release_budget(&caller, &name, request.discard).await?;
+    if request.discard && request.raise_to.is_some() {
+        return Err(Error::invalid("raise_to", "it does not go with `discard`; drop one").into());
+    }
+    if request.saw.as_ref().is_some_and(|saw| saw.tasks.len() > BudgetHold::MOST_TASKS) {
+        let cause = format!("name at most {}", BudgetHold::MOST_TASKS);
+        return Err(Error::invalid("saw.tasks", cause).into());
+    }
+    engine.release_budget(&caller, &wire::BudgetRelease { budget: name, ..request }).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use axum::Json;
 use squadpost_domain::{ActorId, IssueRef, PartyKind, Task, TaskId, TaskState, Thread};
 use squadpost_engine::names::{self, Place};
-use squadpost_engine::{Error, Result, threads};
+use squadpost_engine::{Error, Result, budgets, threads};
 use squadpost_store::records::{
     QueuePlace, RunningTasks, TASK_SHARDS, TaskEntry, TaskList, shard_of, task_shard,
     tasks_in_shard, tasks_on,
@@ -45,6 +45,10 @@ pub(crate) async fn list_tasks(
         Some(number) => Some(threads::issue_in(unit, "issue", number).await?.id),
         None => None,
     };
+    let held_by = match &query.budget {
+        Some(name) => Some(budgets::hold_named(unit, name).await?.0.scope),
+        None => None,
+    };
     let matches = |task: &Task| {
         issue.is_none_or(|issue| task.thread == issue)
             && agent.is_none_or(|agent| task.agent == agent)
@@ -56,7 +60,11 @@ pub(crate) async fn list_tasks(
         unit.load(tasks.iter().map(|task| Thread::at(task.thread)).collect()).await?;
         let mut visible = Vec::new();
         for task in tasks {
-            visible.extend(access::may_see(caller, &task).await?.then_some(task));
+            let is_held = match held_by {
+                Some(scope) => budgets::covers(unit, scope, &task).await?,
+                None => true,
+            };
+            visible.extend((is_held && access::may_see(caller, &task).await?).then_some(task));
         }
         let shown = show::with_causes(unit, &visible).await?;
         Ok::<_, Error>(shown.into_iter().map(|task| (task.id, task)).collect::<Vec<_>>())
@@ -71,7 +79,9 @@ pub(crate) async fn list_tasks(
         paging::search_by(unit, listing, |entry| entry.id, limit, after, load)
     };
     let cursor = query.cursor.as_deref();
-    if (issue, query.state, query.newest_first) == (None, Some(TaskState::Queued), false) {
+    let is_queue =
+        (issue, query.state, query.newest_first) == (None, Some(TaskState::Queued), false);
+    if is_queue || held_by.is_some() {
         return Ok(Json(queued(unit, agent, limit, cursor, select).await?));
     }
     let after = paging::decode::<TaskId>(cursor)?;

@@ -67,11 +67,7 @@ async fn cause(
     let cause =
         |code: &str, detail, until| Some(wire::Cause { code: code.to_owned(), detail, until });
     if let Some(obstacle) = assessor.assess(task).await?.obstacle {
-        return Ok(cause(
-            obstacle.code(),
-            view::detail::obstacle(unit, directory, agent, &obstacle).await?,
-            obstacle.until(),
-        ));
+        return Ok(Some(view::detail::cause(unit, directory, agent, &obstacle).await?));
     }
     let name = &agent.name;
     let running = RunningTasks::of(unit, agent.id).await?.tasks;
@@ -85,7 +81,7 @@ async fn cause(
         );
     let since = match looked_at {
         Some(at) if unit.now().since(at) <= 2 * LOOK_INTERVAL => return Ok(None),
-        Some(at) => format!("since {at}"),
+        Some(at) => format!("since {}", at.in_words()),
         None => "yet".to_owned(),
     };
     let detail = format!(

@@ -183,6 +183,16 @@ impl Usd {
     }
 }
 
+impl std::fmt::Display for Usd {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.dollars() {
+            // Rounded to cents, a small sum would pass for nothing.
+            sum if sum > 0.0 && sum < 0.01 => write!(f, "${sum}"),
+            sum => write!(f, "${sum:.2}"),
+        }
+    }
+}
+
 impl Serialize for Usd {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_f64(self.dollars())

@@ -31,6 +31,16 @@ pub fn tail(text: &str, bytes: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }
 
+/// `text` in at most `bytes`. A longer one loses its middle, since its end may say the most.
+pub fn abridged(text: &str, bytes: usize) -> String {
+    const MARK: &str = " […] ";
+    if text.len() <= bytes {
+        return text.to_owned();
+    }
+    let half = bytes.saturating_sub(MARK.len()) / 2;
+    [head(text, half), MARK, tail(text, half)].concat()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -44,6 +54,14 @@ mod tests {
     #[test]
     fn no_text_outgrows_a_comment_when_it_is_quoted() {
         assert!(quotation(&"`".repeat(limits::BODY_BYTES)).len() <= limits::BODY_BYTES);
+    }
+
+    #[test]
+    fn an_abridged_text_has_a_mark_and_its_end() {
+        assert_eq!(
+            [abridged("张桐 failed", 13), abridged("张桐 says that it failed", 19)],
+            ["张桐 failed", "张桐 […] failed"]
+        );
     }
 
     #[test]

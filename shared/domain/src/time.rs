@@ -30,6 +30,15 @@ impl Timestamp {
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis(self.0.saturating_sub(earlier.0))
     }
+
+    pub fn start_of_hour(self) -> Self {
+        Self(self.0 - self.0 % 3_600_000)
+    }
+
+    /// For a sentence: `2027-01-01 00:34 UTC`.
+    pub fn in_words(self) -> String {
+        format!("{} UTC", self.to_string()[.."2000-01-01T00:00".len()].replace('T', " "))
+    }
 }
 
 impl Add<Duration> for Timestamp {
@@ -77,6 +86,7 @@ mod tests {
     #[test]
     fn is_written_as_rfc_3339_and_read_back() {
         let instant = Timestamp::from_millis(1_798_177_534_020);
+        assert_eq!(instant.in_words(), "2026-12-25 05:45 UTC");
         assert_eq!(instant.to_string(), "2026-12-25T05:45:34.020Z");
         assert_eq!(instant.to_string().parse::<Timestamp>().unwrap(), instant);
     }

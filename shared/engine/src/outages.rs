@@ -17,7 +17,7 @@ pub async fn report(unit: &Unit, key: &str, humans: &[ActorId], detail: &str) ->
     let known = unit.get::<Outage>(key.to_owned()).await?;
     let outage = Outage {
         key: key.to_owned(),
-        detail: text::head(detail, DETAIL_BYTES).to_owned(),
+        detail: text::abridged(detail, DETAIL_BYTES),
         humans: humans.to_vec(),
         since: known.as_ref().map_or_else(|| unit.now(), |known| known.since),
     };

@@ -196,7 +196,12 @@ fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
     let mut reader = serde_json::Deserializer::from_slice(json);
     let value = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
         match error.inner().classify() {
-            Category::Data => wrong_field(error.path(), "request", error.inner()),
+            Category::Data => {
+                // The field's name says where, and to one who has filled in a form, too.
+                let (cause, words) = (error.inner(), error.inner().to_string());
+                let place = format!(" at line {} column {}", cause.line(), cause.column());
+                wrong_field(error.path(), "request", &words.trim_end_matches(&place))
+            }
             Category::Io | Category::Syntax | Category::Eof => unreadable(error.inner()),
         }
     })?;
@@ -207,11 +212,5 @@ fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
 /// Serde quotes the offending text, which may be as long as the request.
 fn wrong_field(path: &serde_path_to_error::Path, whole: &str, cause: &impl ToString) -> Error {
     let field = if path.iter().next().is_some() { path.to_string() } else { whole.to_owned() };
-    let cause = cause.to_string();
-    let cause = if cause.len() > 600 {
-        format!("{} … {}", text::head(&cause, 200), text::tail(&cause, 300))
-    } else {
-        cause
-    };
-    Error::invalid(text::head(&field, 200), cause)
+    Error::invalid(text::head(&field, 200), text::abridged(&cause.to_string(), 600))
 }

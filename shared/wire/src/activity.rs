@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use squadpost_domain::{TaskId, ThreadId, Timestamp};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::Named;
+use crate::{Cause, Named};
 
 /// Where an actor's inbox stands, and which tasks it is running.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -20,7 +20,13 @@ pub struct Activity {
     pub read_at: Option<Timestamp>,
     /// When it last asked for a task, to within five minutes, or acknowledged a message.
     pub seen_at: Option<Timestamp>,
+    /// Its running tasks on issues.
     pub running: Vec<RunningTask>,
+    /// How many more it is running in conversations, which are private.
+    #[serde(default)]
+    pub running_in_conversations: usize,
+    /// What keeps all work from it: a pause, its provider's limit, or a login that has run out.
+    pub held_back: Option<Cause>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

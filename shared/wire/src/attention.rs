@@ -24,6 +24,11 @@ pub struct Attention {
     pub from: Option<Named>,
     /// The question, to be named in the answer's `reply_to`.
     pub comment_id: Option<CommentId>,
+    /// The `seq` of the question.
+    pub seq: Option<u64>,
+    /// `detail` leaves out the middle of the question, and has `[…]` there.
+    #[serde(default)]
+    pub truncated: bool,
     pub options: Vec<String>,
     /// The task that failed.
     pub task_id: Option<TaskId>,

@@ -1,10 +1,12 @@
 //! What has been spent, and dealing with a budget that holds work.
 
 use serde::{Deserialize, Serialize};
-use squadpost_domain::budget::Spend;
+use squadpost_domain::budget::{Budget, Spend};
 use squadpost_domain::run::Usd;
-use squadpost_domain::{IssueRef, Timestamp};
+use squadpost_domain::{IssueRef, TaskId, Timestamp};
 use utoipa::{IntoParams, ToSchema};
+
+use crate::object;
 
 /// Filters add up. With none, it is the whole workspace.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
@@ -86,7 +88,7 @@ impl From<Spend> for UsageTotal {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct BudgetRelease {
     /// As the attention item names it, such as `issue/12` or `agent/web-dev`.
@@ -95,4 +97,30 @@ pub struct BudgetRelease {
     /// Cancel the work that it holds, in place of letting as much again be spent.
     #[serde(default)]
     pub discard: bool,
+    /// Set the budget to this, in place of letting as much again be spent. If its work would still
+    /// be held, the answer is 409 `still_used_up`. For admins, unless the budget is an issue's.
+    #[serde(
+        default,
+        deserialize_with = "object::optional",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub raise_to: Option<Budget>,
+    #[serde(
+        default,
+        deserialize_with = "object::optional",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub saw: Option<SeenHold>,
+}
+
+/// What the caller has seen of a budget that holds work.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct SeenHold {
+    /// If it has others by now, nothing is done, and the answer is 409 `changed`.
+    #[serde(deserialize_with = "object::optional", skip_serializing_if = "Option::is_none")]
+    pub limits: Option<Budget>,
+    /// From `GET /v1/tasks?budget=NAME`. A discard leaves what was asked for after the last of them.
+    #[schema(max_items = 200)]
+    pub tasks: Vec<TaskId>,
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use squadpost_domain::run::Code;
-use squadpost_domain::{ThreadId, Timestamp};
+use squadpost_domain::{TaskId, ThreadId, Timestamp};
 use utoipa::ToSchema;
 
 use crate::{Attention, Named};
@@ -27,7 +27,7 @@ pub struct Conversation {
 pub struct LastMessage {
     pub from: Named,
     pub seq: u64,
-    /// Its first 200 bytes, with each mention as a plain `@name`.
+    /// With each mention as a plain `@name`. Past 200 bytes, `[…]` stands for its middle.
     pub text: String,
     pub sent_at: Timestamp,
 }
@@ -42,6 +42,9 @@ pub struct ThreadSummary {
     /// What waits here for the caller, however old it is. Empty for an agent.
     pub attention: Vec<Attention>,
     pub branches: Vec<Branch>,
+    /// Its tasks that are queued or running, however old they are.
+    #[serde(default)]
+    pub open_tasks: Vec<TaskId>,
 }
 
 /// Where an agent last left its work.

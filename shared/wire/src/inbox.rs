@@ -18,6 +18,9 @@ pub struct Message {
     /// For a wake that was held, the time of its release.
     pub sent_at: Timestamp,
     pub comment_id: CommentId,
+    /// The `seq` of that comment in its thread.
+    #[serde(default)]
+    pub comment_seq: u64,
     pub thread_id: ThreadId,
     pub issue_id: Option<ThreadId>,
     pub issue_number: Option<u64>,

@@ -30,8 +30,9 @@ pub struct Overview {
     pub waiting: Section<Task>,
     /// The wakes that a pause holds, as far as they were counted. They have no task yet.
     pub paused_wakes: usize,
+    /// Of the runs that have ended since `usage_since`, and of those under way.
     pub usage: UsageTotal,
-    /// Spend is kept by the day, so this is the start of the day in UTC on which `since` lies.
+    /// Spend is kept by the hour, so this is the start of the hour in which `since` lies.
     pub usage_since: Timestamp,
 }
 
@@ -57,8 +58,11 @@ pub struct Finished {
 pub struct FinalAnswer {
     pub from: Named,
     pub seq: u64,
-    /// The first 500 bytes of the comment, with each mention as a plain `@name`.
+    /// With each mention as a plain `@name`.
     pub text: String,
+    /// The comment has over 800 bytes, so `text` leaves out its middle, and has `[…]` there.
+    #[serde(default)]
+    pub truncated: bool,
     /// Squadpost's own line about the code.
     pub evidence: Option<String>,
 }

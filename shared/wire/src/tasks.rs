@@ -82,6 +82,8 @@ pub struct TaskQuery {
     pub agent: Option<String>,
     #[param(inline)]
     pub state: Option<TaskState>,
+    /// Only the queued tasks that this budget holds, by the name that a release takes.
+    pub budget: Option<String>,
     /// Start with the newest task, and go back. It takes `issue`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     #[param(required = false)]

@@ -61,7 +61,7 @@ fn an_issues_budget_covers_its_sub_issues_and_only_a_human_raises_it() {
     owner.change(issue, json!({"budget": {"usd": 1}})).ok();
     assert!(team.sleeps(worker));
     assert_eq!(team.open_task(worker, &part)["cause"]["code"], "budget");
-    assert_says(&hold(team)["detail"], &["#1", "is $1,", "used $1.2,"]);
+    assert_says(&hold(team)["detail"], &["#1", "is $1.00,", "used $1.20,"]);
     assert_eq!(team.progress(issue), "needs_you");
 
     lead.change(issue, json!({"budget": {"usd": 9}})).refused(403, "forbidden");
@@ -70,6 +70,40 @@ fn an_issues_budget_covers_its_sub_issues_and_only_a_human_raises_it() {
     owner.change(issue, json!({"budget": {"usd": 9}})).ok();
     assert!(team.start(worker, &part)["allowance"]["usd"].as_f64().unwrap() <= 7.8);
     assert!(owner.attention().is_empty() && team.progress(issue) == "working");
+}
+
+#[test]
+fn a_budget_of_any_scope_is_raised_only_past_what_is_used_and_only_from_what_was_seen() {
+    for scope in ["chain", "issue", "agent", "squad", "workspace"] {
+        let team @ Team { owner, lead, worker, issue, .. } = &Team::new();
+        let limits = json!({"usd": 1.1});
+        let daily = json!({"daily_budget": limits});
+        match scope {
+            "chain" => team.set(json!({"chain_budget": limits})),
+            "issue" => drop(owner.change(issue, json!({"budget": limits})).ok()),
+            "agent" => drop(owner.patch(&format!("/agents/{}", lead.id), daily)),
+            "squad" => drop(owner.patch(&format!("/squads/{}", text(&issue["gate"]["id"])), daily)),
+            _ => team.set(daily),
+        }
+        let leading = team.start(lead, issue);
+        lead.say(issue, &worker.mention);
+        let working = team.start(worker, issue);
+        spend(lead, &leading, "complete", json!({"usd": 1.2}));
+        worker.finish(&working, "Done.");
+        assert!(team.sleeps(lead), "{scope}");
+
+        let name = hold(team)["budget"].take();
+        let raise = |usd: f64, saw: &Value| {
+            let body = json!({"budget": name, "raise_to": {"usd": usd}, "saw": {"limits": saw}});
+            owner.call("POST", "/budgets/release", body)
+        };
+        raise(1.15, &limits).refused(409, "still_used_up");
+        raise(5.0, &json!({"usd": 1})).refused(409, "changed");
+        assert_eq!(hold(team)["used_budget"]["limits"], limits, "{scope}");
+        raise(5.0, &limits).ok();
+        assert!(owner.attention().is_empty(), "{scope}");
+        assert!(team.start(lead, issue)["allowance"]["usd"].as_f64().unwrap() <= 3.8, "{scope}");
+    }
 }
 
 #[test]

@@ -39,7 +39,7 @@ fn each_actor_finds_its_own_conversations_and_the_channels_that_it_may_read() {
     let (last, participants) = (&listed[0]["last"], &listed[1]["participants"]);
     assert_eq!(json!([last["from"]["name"], last["seq"]]), json!(["lead", 2]));
     assert!(text(&last["text"]).starts_with("Ask @worker. long"));
-    assert_eq!(text(&last["text"]).len(), 200);
+    assert_eq!(text(&last["text"]).len(), 199);
     assert_eq!(json!([participants["between"], participants["squad"]["name"]]), json!([[], "web"]));
 
     let texts = each(&each(&worker.every("/conversations"), "last"), "text");

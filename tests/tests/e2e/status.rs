@@ -1,5 +1,7 @@
 //! `GET /v1/status`, and what lists say of cost.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 use squadpost_tests::{Actor, Team, text};
 
@@ -53,8 +55,29 @@ fn each_piece_of_work_is_in_the_section_of_its_state() {
     );
     assert_eq!(first("running")["usage"]["usd"], 1.0);
     assert_eq!(first("waiting")["cause"]["code"], "no_runner");
-    assert_eq!((&status["paused_wakes"], &status["usage"]["runs"]), (&json!(1), &json!(5)));
+    assert_eq!((&status["paused_wakes"], &status["usage"]["runs"]), (&json!(1), &json!(6)));
     lead.call("GET", "/status", Value::Null).refused(403, "forbidden");
+}
+
+#[test]
+fn spend_is_that_of_the_span_with_the_runs_under_way() {
+    let team = &Team::local();
+    let Team { owner, worker, world, .. } = team;
+    let issue = assign(team, worker);
+    let spend = |action, usd: f64| {
+        let asked = owner.say(&issue, &format!("{} again", worker.mention));
+        let report = json!({"usage": {"usd": usd}});
+        worker.report_with(&team.start(worker, &issue), action, report).ok();
+        asked["created_at"].clone()
+    };
+    // Two of the three lie on one day, whatever the hour is.
+    let starts = [10.0, 2.0, 0.5].map(|usd| {
+        world.probe().pass_time(Duration::from_hours(2));
+        spend("complete", usd)
+    });
+    spend("heartbeat", 0.25);
+    let since = |start: Value| owner.get(&format!("/status?since={}", text(&start)));
+    assert_eq!(starts.map(|start| since(start)["usage"]["usd"].take()), [12.75, 2.75, 0.75]);
 }
 
 #[test]

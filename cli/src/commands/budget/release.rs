@@ -22,7 +22,8 @@ impl Args {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let (client, discard) = (context.client()?, self.discard);
         let budget = self.budget.map_or_else(|| the_only_one(&client), Ok)?;
-        let release = BudgetRelease { budget: budget.trim().to_owned(), discard };
+        let release =
+            BudgetRelease { budget: budget.trim().to_owned(), discard, ..BudgetRelease::default() };
         client.release_budget(&release)?;
         let words = if discard {
             format!("Cancelled the work that {} held.", release.budget)

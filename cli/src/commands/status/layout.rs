@@ -78,7 +78,7 @@ impl Part {
                     if !entry.words.is_empty() && !is_repeat {
                         lines.push(format!(
                             "      {}",
-                            render::clip(&entry.words, width.saturating_sub(6))
+                            render::abridge(&entry.words, width.saturating_sub(6))
                         ));
                     }
                     above = &entry.words;
@@ -119,7 +119,7 @@ impl Part {
         let for_words = room.saturating_sub(for_title).max(LEAST_WIDTH);
         let rows = self.entries.iter().map(|entry| {
             let last = if with_words {
-                render::clip(&entry.words, for_words)
+                render::abridge(&entry.words, for_words)
             } else {
                 entry.command.clone()
             };
@@ -165,7 +165,7 @@ mod tests {
             title: "登录页面".repeat(20),
             facts: "$0.42".to_owned(),
             command: format!("squadpost issue show {number}"),
-            words: "It works. ".repeat(30),
+            words: "It works. ".repeat(30) + "Not on CI.",
             code: Some(code.clone()),
             evidence: None,
         };
@@ -177,7 +177,7 @@ mod tests {
             (roomy.matches(&code.branch).count(), tight.matches("abcabcab").count()),
             (19, 19)
         );
-        assert_eq!(tight.lines().count(), 20);
+        assert_eq!((tight.lines().count(), roomy.matches("Not on CI.").count()), (20, 19));
         assert!(roomy.lines().chain(tight.lines()).all(|line| line.width() <= 80), "{tight}");
     }
 }

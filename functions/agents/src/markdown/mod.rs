@@ -1,5 +1,6 @@
 //! Parsing bodies for a client, so that it shows as a mention exactly what dispatch takes for one.
 
+mod address;
 #[cfg(test)]
 mod tests;
 mod tree;

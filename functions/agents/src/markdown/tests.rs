@@ -85,6 +85,29 @@ fn only_web_and_mail_addresses_are_links() {
 }
 
 #[test]
+fn a_bare_address_is_a_link_to_where_it_ends() {
+    for (before, url, after) in [
+        ("(see ", "https://a.example/wiki/Rust_(language)", ")."),
+        ("", "https://a.example/pkg/__init__.py", ", or not"),
+        ("", "https://a.example/?a[0]=1&b=_c_", " 2"),
+        ("请看", "https://a.example/docs", "然后告诉我"),
+        ("", "https://a.example/wiki/中文", "，好"),
+    ] {
+        check(
+            &format!("{before}{url}{after}"),
+            &format!("paragraph({before}link({url} {url}){after})"),
+        );
+    }
+    check("_http://a.example_", "paragraph(emphasis(link(http://a.example http://a.example)))");
+    check(
+        "[http://a.example](http://b.example)",
+        "paragraph(link(http://b.example http://a.example))",
+    );
+    check("    http://a.example", "code_block(http://a.example)");
+    check("http://.", "paragraph(http://.)");
+}
+
+#[test]
 fn a_body_that_is_too_deep_or_too_intricate_comes_whole() {
     for body in [format!("{}a", "> ".repeat(100)), "*a* ".repeat(10_000)] {
         check(&body, &format!("code_block({body})"));

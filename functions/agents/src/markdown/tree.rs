@@ -1,12 +1,15 @@
 //! From the parser's events to a tree.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
-use pulldown_cmark::{Event, LinkType, Tag};
+use pulldown_cmark::{Event, LinkType, Tag, TagEnd};
 use squadpost_domain::mention::{Found, Markdown};
 use squadpost_domain::{Directory, Party};
 use squadpost_engine::view;
 use squadpost_wire::MarkdownNode as Node;
+
+use super::address;
 
 /// Clients parse JSON by recursion, some to no more than 128 levels, and each node takes two.
 const DEEPEST: usize = 32;
@@ -23,16 +26,31 @@ pub(super) fn of(body: &str, found: &Found<'_>, directory: &Directory) -> Vec<No
 
 /// `mentions` has each mention under the place where it ends, at which no other link can.
 fn build(body: &str, mentions: &BTreeMap<usize, &Party>) -> Option<Vec<Node>> {
-    let mut open = Vec::new();
+    let mut open: Vec<(Tag<'_>, Vec<Node>, Option<usize>)> = Vec::new();
     let mut nodes = Vec::new();
+    // Where the last bare address ends. What looks like markup within it is none.
+    let mut linked_to = 0;
     for (count, (event, range)) in Markdown::new(body).events().enumerate() {
         if count == MOST_EVENTS || open.len() > DEEPEST {
             return None;
         }
+        let prose_end = open.last().map_or(Some(body.len()), |&(_, _, end)| end);
         match event {
-            Event::Start(tag) => open.push((tag, std::mem::take(&mut nodes))),
+            Event::Start(Tag::Emphasis | Tag::Strong)
+            | Event::End(TagEnd::Emphasis | TagEnd::Strong)
+            | Event::Text(_)
+                if range.end <= linked_to => {}
+            Event::Text(words) if prose_end.is_some() && *words == body[range.clone()] => {
+                let source = &body[..prose_end?.max(range.end)];
+                linked_to =
+                    link_addresses(&mut nodes, source, range.start.max(linked_to)..range.end);
+            }
+            Event::Start(tag) => {
+                let end = prose_end.and(end_of_prose(&tag, &range));
+                open.push((tag, std::mem::take(&mut nodes), end));
+            }
             Event::End(_) => {
-                let (tag, siblings) = open.pop()?;
+                let (tag, siblings, _) = open.pop()?;
                 let mut children = std::mem::replace(&mut nodes, siblings);
                 // Most have one child, and would keep room for four.
                 children.shrink_to_fit();
@@ -51,6 +69,29 @@ fn build(body: &str, mentions: &BTreeMap<usize, &Party>) -> Option<Vec<Node>> {
         }
     }
     Some(nodes)
+}
+
+/// Where the words within a tag end, unless no link can be made of them.
+fn end_of_prose(tag: &Tag<'_>, range: &Range<usize>) -> Option<usize> {
+    match tag {
+        Tag::Link { .. } | Tag::Image { .. } | Tag::CodeBlock(_) | Tag::HtmlBlock => None,
+        Tag::Emphasis => Some(range.end - "_".len()),
+        Tag::Strong => Some(range.end - "__".len()),
+        _ => Some(range.end),
+    }
+}
+
+/// Adds `span` of `source`, with a link for each address in it. Returns where the last one ends.
+fn link_addresses(nodes: &mut Vec<Node>, source: &str, mut span: Range<usize>) -> usize {
+    let mut end = 0;
+    while let Some(found) = address::first_in(source, span.clone()) {
+        let url = source[found.clone()].replace('\\', "");
+        push(nodes, text(&source[span.start..found.start]));
+        nodes.push(Node::Link { children: vec![text(&url)], url });
+        (end, span.start) = (found.end, found.end.min(span.end));
+    }
+    push(nodes, text(&source[span]));
+    end
 }
 
 fn close(tag: Tag<'_>, children: Vec<Node>, mentioned: Option<&Party>) -> Vec<Node> {
@@ -107,6 +148,7 @@ fn text(text: &str) -> Node {
 /// The parser hands text over in pieces, which this joins.
 fn push(nodes: &mut Vec<Node>, node: Node) {
     match (nodes.last_mut(), node) {
+        (_, Node::Text { text }) if text.is_empty() => {}
         (Some(Node::Text { text }), Node::Text { text: more }) => text.push_str(&more),
         (_, node) => nodes.push(node),
     }

@@ -12,7 +12,7 @@ use squadpost_wire::{self as wire, Section};
 use super::{SEARCHED, SECTION_ITEMS, section};
 use crate::answer;
 
-const ANSWER_BYTES: usize = 500;
+const ANSWER_BYTES: usize = 800;
 const AGENTS_SEARCHED: usize = 50;
 
 pub(super) async fn since(unit: &Unit, since: Timestamp) -> Result<Section<wire::Finished>> {
@@ -77,13 +77,14 @@ async fn answer(unit: &Unit, thread: &Thread) -> Result<Option<(ActorId, wire::F
     let body = view::Bodies::new([comment.body.as_str()].into_iter());
     unit.load_parties(body.parties().chain([agent.into()]).collect()).await?;
     let directory = unit.directory()?;
-    let text = text::head(&body.with_names(&directory).concat(), ANSWER_BYTES).to_owned();
+    let text = body.with_names(&directory).concat();
     Ok(Some((
         agent,
         wire::FinalAnswer {
             from: view::named(&directory, agent),
             seq: comment.seq(),
-            text,
+            truncated: text.len() > ANSWER_BYTES,
+            text: text::abridged(&text, ANSWER_BYTES),
             evidence: comment.evidence,
         },
     )))

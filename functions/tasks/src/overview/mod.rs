@@ -36,16 +36,14 @@ pub(crate) async fn status(
     let since = query
         .since
         .unwrap_or(Timestamp::default() + unit.now().since(Timestamp::default() + DEFAULT_SPAN));
-    let day = Day::of(since);
+    let usage_since = since.start_of_hour();
     let ((needs_you, failed), finished, (running, waiting), paused_wakes, spent) = tokio::try_join!(
         left_to_humans(&caller),
         finished::since(unit, since),
         open_tasks(&caller),
         paused_wakes(unit),
-        budgets::rows_of_workspace(unit, day),
+        spent_since(unit, usage_since),
     )?;
-    let usage = spent.iter().map(|row| row.spend).sum::<Spend>().into();
-    let usage_since = day.start();
     Ok(Json(wire::Overview {
         since,
         needs_you,
@@ -54,7 +52,7 @@ pub(crate) async fn status(
         running,
         waiting,
         paused_wakes,
-        usage,
+        usage: spent.into(),
         usage_since,
     }))
 }
@@ -153,4 +151,16 @@ async fn tasks_in(caller: &Caller, state: TaskState) -> Result<(Vec<Task>, bool)
 async fn paused_wakes(unit: &Unit) -> Result<usize> {
     let held = unit.list_up_to(HeldWakes::all(), SEARCHED).await?;
     Ok(held.iter().flat_map(|row| row.targets(Reason::Paused)).count())
+}
+
+/// With what the runs under way have reported.
+async fn spent_since(unit: &Unit, hour: Timestamp) -> Result<Spend> {
+    let read =
+        |shard| unit.list_up_to(TaskList::In(TaskState::Running, shard).entries(None), usize::MAX);
+    let entries = try_join_all((0..TASK_SHARDS).map(read)).await?.concat();
+    let tasks = unit.get_all::<Task>(entries.iter().map(|entry| entry.id).collect()).await?;
+    let runs = tasks.iter().filter_map(Task::open_run);
+    let under_way = runs.map(|run| Spend::of_run(None, run.facts.usage).minus(run.charged));
+    let rows = budgets::rows_of_workspace(unit, Day::of(hour)).await?;
+    Ok(rows.iter().map(|row| row.since(hour)).chain(under_way).sum())
 }

@@ -55,7 +55,7 @@ impl fmt::Display for Budget {
         let parts = [
             self.runs.map(|runs| format!("{runs} run{}", if runs == 1 { "" } else { "s" })),
             self.tokens.map(|tokens| format!("{tokens} tokens")),
-            self.usd.map(|usd| format!("${}", usd.dollars())),
+            self.usd.map(|usd| usd.to_string()),
         ];
         let parts: Vec<_> = parts.into_iter().flatten().collect();
         if parts.is_empty() { f.pad("no limit") } else { f.pad(&parts.join(", ")) }

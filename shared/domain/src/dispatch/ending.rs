@@ -51,8 +51,8 @@ impl LastWords {
             Self::Comment(it) => (format!("Ended its run after c{}:", it.seq()), it),
             Self::Earlier(it) => (format!("{SILENT} Before, it had said in c{}:", it.seq()), it),
         };
-        let lines = text::head(&comment.body, QUOTED_BYTES).split(['\n', '\r']);
-        let quoted: Vec<_> = lines.map(|line| format!("> {line}")).collect();
+        let words = text::abridged(&comment.body, QUOTED_BYTES);
+        let quoted: Vec<_> = words.split(['\n', '\r']).map(|line| format!("> {line}")).collect();
         let body = format!("{preface}\n\n{}", quoted.join("\n"));
         let copy_of = comment.copy_of.or(Some((comment.thread, comment.seq())));
         Draft { copy_of, ..Draft::plain(CommentKind::Result, body) }

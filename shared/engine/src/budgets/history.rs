@@ -22,9 +22,15 @@ pub(super) async fn add(
         squad: task.working_for(thread),
     };
     let stored = unit.get_all::<SpendRow>(lists.iter().map(|&list| (list, key)).collect()).await?;
-    let spend = change(stored.first().map(|row| row.spend).unwrap_or_default());
+    let (before, mut hours) =
+        stored.into_iter().next().map(|row| (row.spend, row.hours)).unwrap_or_default();
+    let (spend, hour) = (change(before), unit.now().start_of_hour());
+    if hours.last().is_none_or(|&(last, _)| last < hour) {
+        hours.push((hour, before));
+    }
     for list in lists {
-        unit.put(&SpendRow { list, key, counts_towards: thread.payers(), spend });
+        let (counts_towards, hours) = (thread.payers(), hours.clone());
+        unit.put(&SpendRow { list, key, counts_towards, spend, hours });
     }
     Ok(())
 }

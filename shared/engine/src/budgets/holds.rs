@@ -1,15 +1,15 @@
-//! Telling a human of a budget that is running out, and what they can do about it.
+//! Telling a human of a budget that is running out.
 
 use crate::commit::{stage_commands, stage_plan};
 use squadpost_domain::budget::{Account, Scope, Shortage};
 use squadpost_domain::dispatch::{Author, Context, Plan};
 use squadpost_domain::{ActorId, Task, TaskId, Thread, WorkspaceId};
 use squadpost_store::records::BudgetHold;
-use squadpost_store::{Signal, Unit, boxed};
+use squadpost_store::{Unit, boxed};
 
 use super::{account, accounts_ahead, terms};
 use crate::view::budgets as words;
-use crate::{Caller, Engine, Identity, LoadedContext, Refusal, Result, workspace};
+use crate::{Engine, Identity, LoadedContext, Result, workspace};
 
 /// The account of a hold, unless the budget has been changed or its day has ended since, or none of
 /// the tasks that it held is open.
@@ -23,17 +23,6 @@ pub async fn holding_account(unit: &Unit, hold: &BudgetHold) -> Result<Option<Ac
     let account = account(unit, hold.scope, terms).await?;
     let holds_work = unit.get_all::<Task>(hold.tasks.clone()).await?.iter().any(Task::is_open);
     Ok((holds_work && account.shortage() == Some(Shortage::UsedUp)).then_some(account))
-}
-
-async fn hold_named(unit: &Unit, name: &str) -> Result<Option<(BudgetHold, Account)>> {
-    for hold in unit.list_up_to(BudgetHold::all(), usize::MAX).await? {
-        if words::name(unit, hold.scope).await? == name
-            && let Some(account) = holding_account(unit, &hold).await?
-        {
-            return Ok(Some((hold, account)));
-        }
-    }
-    Ok(None)
 }
 
 /// For the claim of a task in a thread whose work a budget has held.
@@ -52,7 +41,7 @@ pub async fn stage_end_of_hold(unit: &Unit, thread: &Thread) -> Result<()> {
     Ok(())
 }
 
-fn end_hold(plan: &mut Plan, _: &Context<'_>) {
+pub(super) fn end_hold(plan: &mut Plan, _: &Context<'_>) {
     plan.thread.alerts.over_budget = false;
 }
 
@@ -116,41 +105,6 @@ impl Engine {
         account.warned = true;
         unit.put(&account);
         self.commit_plan(&unit, &plan).await
-    }
-
-    /// Lets as much again be spent, or has the work that the budget holds cancelled.
-    #[boxed]
-    pub async fn release_budget(&self, caller: &Caller, name: &str, discard: bool) -> Result<()> {
-        caller.require_human("release what a budget holds")?;
-        let attempt = || async {
-            let unit = caller.unit.afresh();
-            let Some((hold, mut account)) = hold_named(&unit, name).await? else { return Ok(None) };
-            if !hold.humans.contains(&caller.actor.id) && !caller.is_admin() {
-                return Err(crate::Error::forbidden(
-                    "Only those who were told of this budget, and admins, may release it.",
-                ));
-            }
-            if discard {
-                account.discard(caller.actor.id, unit.now())
-            } else {
-                account.release()
-            }
-            unit.put(&account);
-            unit.delete::<BudgetHold>(hold.scope.to_string());
-            unit.signal(Signal::Everybody);
-            self.commit(&unit).await.map(|()| Some(hold))
-        };
-        let hold = self.retry(attempt).await?.ok_or_else(|| {
-            let detail = "That budget holds nothing now: somebody was quicker, or it has been changed. `squadpost attention` shows those that do.";
-            Refusal::Conflict.error("already_released", detail)
-        })?;
-        // The release is stored, and claims and reviews do whatever this leaves undone.
-        let workspace = caller.unit.workspace();
-        let _ = self.change_thread(workspace, hold.thread, &end_hold).await;
-        for &task in hold.tasks.iter().filter(|_| discard) {
-            let _ = self.review_task_now(workspace, task).await;
-        }
-        Ok(())
     }
 }
 

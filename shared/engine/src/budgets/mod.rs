@@ -5,6 +5,7 @@
 
 mod history;
 mod holds;
+mod release;
 
 use squadpost_domain::budget::{Account, Amount, Budget, Day, Scope, SetBudget, Spend};
 use squadpost_domain::{Actor, Settings, Task, Thread};
@@ -13,6 +14,7 @@ use squadpost_store::{Address, Record, Signal, Unit, boxed};
 
 pub use self::history::{rows_of_agent, rows_of_issue, rows_of_workspace};
 pub use self::holds::{holding_account, stage_end_of_hold};
+pub use self::release::hold_named;
 use crate::{Result, tasks, workspace};
 
 /// What finding the accounts of a task in `thread` reads first.
@@ -74,6 +76,12 @@ pub(crate) async fn accounts_ahead(unit: &Unit, task: &Task) -> Result<Vec<Accou
     let mut claimed = task.clone();
     tasks::learn_role(unit, &mut claimed, &unit.require(task.thread).await?).await?;
     accounts(unit, &claimed).await
+}
+
+/// Whether the task's next run would count towards `scope`.
+#[boxed]
+pub async fn covers(unit: &Unit, scope: Scope, task: &Task) -> Result<bool> {
+    Ok(accounts_ahead(unit, task).await?.iter().any(|account| account.scope == scope))
 }
 
 async fn terms(unit: &Unit, settings: &Settings, scope: Scope) -> Result<Option<SetBudget>> {

@@ -6,14 +6,15 @@ use squadpost_domain::budget::Shortage;
 use squadpost_domain::inbox::Watermark;
 use squadpost_domain::readiness::{Obstacle, Park, Readiness};
 use squadpost_domain::{
-    ActorId, Directory, Settings, Task, TaskId, TaskReason, Thread, Timestamp, WorkspaceId,
+    ActorId, Directory, Limit, Settings, Task, TaskId, TaskReason, Thread, Timestamp, WorkspaceId,
 };
 use squadpost_store::records::{OutboxRow, RunningTasks};
 use squadpost_store::{Address, Record, Unit, boxed};
+use squadpost_wire as wire;
 
 use super::{TaskChange, actor};
 use crate::pause::load_pauses;
-use crate::{Engine, Result, after, budgets};
+use crate::{Engine, Result, after, budgets, view};
 
 /// `max_age_seconds` may have been lowered meanwhile.
 const LONGEST_UNREVIEWED: Duration = Duration::from_hours(1);
@@ -79,6 +80,18 @@ impl<'a> Assessor<'a> {
         self.directory
             .actor(agent)
             .is_some_and(|it| self.directory.pause_on(it, &self.settings).is_some())
+    }
+
+    /// What keeps all work from the agent.
+    #[boxed]
+    pub async fn holds_back(&self, agent: ActorId) -> Result<Option<wire::Cause>> {
+        let Some(agent) = self.directory.actor(agent) else { return Ok(None) };
+        let pause = self.directory.pause_on(agent, &self.settings).map(Obstacle::Paused);
+        let park = self.unit.get::<Park>(agent.account_key()).await?;
+        // A login stays lapsed between the tries, until a run completes.
+        let park = park.filter(|it| self.unit.now() < it.until || it.limit == Limit::Login);
+        let Some(obstacle) = pause.or(park.map(Obstacle::Parked)) else { return Ok(None) };
+        Ok(Some(view::detail::cause(self.unit, &self.directory, agent, &obstacle).await?))
     }
 
     /// What assessing any task of the agent reads.

@@ -1,5 +1,6 @@
 //! What waits for a human.
 
+use squadpost_domain::budget::Scope;
 use squadpost_domain::ledger::Resolution;
 use squadpost_domain::{
     ActorId, Assignee, AttentionKind, Comment, Limit, Party, Progress, Task, Thread, ThreadId, text,
@@ -86,6 +87,8 @@ fn bare_item(kind: AttentionKind, detail: String) -> wire::Attention {
         command: None,
         from: None,
         comment_id: None,
+        seq: None,
+        truncated: false,
         options: Vec::new(),
         task_id: None,
         budget: None,
@@ -126,11 +129,13 @@ async fn questions(caller: &Caller, thread: &Thread) -> Result<Vec<wire::Attenti
                     command(["send", &to, "--reply-to", &id, "ANSWER"])
                 }
             };
-            let detail = text::head(&body, QUESTION_BYTES).to_owned();
+            let detail = text::abridged(&body, QUESTION_BYTES);
             items.push(wire::Attention {
                 command: Some(answer),
                 from: Some(asker),
                 comment_id: Some(comment.id),
+                seq: Some(question.seq),
+                truncated: body.len() > QUESTION_BYTES,
                 options: comment.options.unwrap_or_default(),
                 ..item(caller, AttentionKind::Question, thread, detail).await?
             });
@@ -283,8 +288,10 @@ async fn budget_holds(caller: &Caller, only_in: Option<ThreadId>) -> Result<Vec<
     let unit = &caller.unit;
     let mut items = Vec::new();
     for hold in unit.list_up_to(BudgetHold::all(), usize::MAX).await? {
+        // Whoever was told of a chain's budget, only admins can raise it.
+        let may_raise = caller.is_admin() && matches!(hold.scope, Scope::Chain(_));
         if only_in.is_none_or(|thread| thread == hold.thread)
-            && is_for(caller, &hold.humans).await?
+            && (may_raise || is_for(caller, &hold.humans).await?)
             && let Some(account) = budgets::holding_account(unit, &hold).await?
         {
             let detail = view::budgets::used_up(unit, &account).await?;

@@ -11,7 +11,7 @@ use crate::Result;
 #[boxed]
 pub async fn used_up(unit: &Unit, account: &Account) -> Result<String> {
     let (budget, scope) = (standing(unit, account).await?, account.scope);
-    let until = scope.ends_at().map(|end| format!(" until {end}")).unwrap_or_default();
+    let until = scope.ends_at().map(|end| format!(" until {}", end.in_words())).unwrap_or_default();
     let release = release_command(&name(unit, scope).await?);
     Ok(format!(
         "{budget}, so its work waits{until}. A human can raise it with `squadpost budget set`. \

@@ -10,6 +10,7 @@ use squadpost_domain::{
     WarningCode, limits,
 };
 use squadpost_store::{Unit, boxed};
+use squadpost_wire as wire;
 
 use super::named;
 use crate::{Result, names};
@@ -204,6 +205,17 @@ fn muted(written: &str, mute: Mute) -> String {
 
 /// Why a task of `agent` is not running.
 #[boxed]
+pub async fn cause(
+    unit: &Unit,
+    directory: &Directory,
+    agent: &Actor,
+    cause: &Obstacle,
+) -> Result<wire::Cause> {
+    let detail = obstacle(unit, directory, agent, cause).await?;
+    Ok(wire::Cause { code: cause.code().to_owned(), detail, until: cause.until() })
+}
+
+#[boxed]
 pub async fn obstacle(
     unit: &Unit,
     directory: &Directory,
@@ -255,7 +267,7 @@ pub fn parked(agent: &Actor, park: &Park) -> String {
     match park.limit {
         Limit::Provider => format!(
             "The provider of {who} is limiting it. Its work waits until {}, and then goes on by itself. That costs no attempt.",
-            park.until
+            park.until.in_words()
         ),
         Limit::Login => format!(
             "The runtime of {who} is not logged in. Log in to it where it runs. Its work goes on at the next try, within 30 minutes, or at once after an admin's `squadpost resume` of the agent."

@@ -128,6 +128,20 @@ pub struct SpendRow {
     /// The thread, and the issues that it counts towards.
     pub counts_towards: Vec<ThreadId>,
     pub spend: Spend,
+    /// The start of each hour in which it was charged, and what it had before.
+    #[serde(default)]
+    pub hours: Vec<(Timestamp, Spend)>,
+}
+
+impl SpendRow {
+    /// What it was charged from the start of an hour on. A row that has no hours counts whole.
+    pub fn since(&self, hour: Timestamp) -> Spend {
+        if self.hours.is_empty() || hour <= self.key.day.start() {
+            return self.spend;
+        }
+        let first = self.hours.iter().find(|&&(start, _)| start >= hour);
+        first.map(|&(_, before)| self.spend.minus(before)).unwrap_or_default()
+    }
 }
 
 impl Record for SpendRow {
