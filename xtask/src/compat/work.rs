@@ -15,6 +15,7 @@ const FREE_FIELDS: [&str; 2] = ["detail", "cursor"];
 
 /// A workspace with work in every state, and those who were doing it.
 pub(super) struct Work {
+    release: u8,
     owner: User,
     /// Is running `claim`, and waits for both `tester`, who has answered, and `worker`.
     lead: User,
@@ -59,8 +60,9 @@ impl Work {
         says(&ada.after_tool()?, "This is your task")?;
 
         owner.run(&["issue", "create", "Check the labels", "--parent", &issue])?;
-        let waiting = (upgrade.from.number > 1).then(|| Waiting::start(&owner)).transpose()?;
-        Ok(Self { owner, lead, worker, ada, issue, claim, waiting })
+        let release = upgrade.from.number;
+        let waiting = (release > 1).then(|| Waiting::start(&owner)).transpose()?;
+        Ok(Self { release, owner, lead, worker, ada, issue, claim, waiting })
     }
 
     /// What the commands that only read print, by command.
@@ -116,6 +118,14 @@ impl Work {
 
         says(&ada.run(&["whoami"])?, "ada")?;
         owner.await_tasks("ada", &["running"])?;
+        if self.release == 1 {
+            // Its record of the session's tasks is not read, so the task would wait out its lease.
+            let tasks = owner.items(&["task", "list", "--agent", "ada"])?;
+            owner.run(&["task", "cancel", text(&tasks[0]["id"])?])?;
+            owner.run(&["task", "retry", text(&tasks[0]["id"])?])?;
+            ada.hook("SessionStart")?;
+            says(&ada.after_tool()?, "Write the release notes")?;
+        }
         ada.hook("Stop")?;
         owner.await_tasks("ada", &["done"])?;
         owner.send("ada", "Welcome back")?;
