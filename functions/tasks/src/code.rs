@@ -145,6 +145,13 @@ fn failed_check(record: &CodeRecord, task: &Task, change: &Change) -> Option<Str
     has_failed.then(|| format!("The check fails on this code, and not on its base.\n{output}"))
 }
 
+/// Whether the code fails its check. Code that only exempt agents wrote may be meant to.
+pub(crate) async fn fails_check(unit: &Unit, task: &Task, change: &Change) -> Result<bool> {
+    let record = updated(unit, task, change).await?;
+    let has_failed = record.judged().is_some_and(|(_, check)| check.is(CheckVerdict::Failed));
+    Ok(has_failed && record.author.is_some())
+}
+
 /// Squadpost's own line for the answer of a run that has reported `change`, or none.
 pub(crate) async fn evidence(
     unit: &Unit,

@@ -1,5 +1,7 @@
 //! An issue's code, as runs report it and claims are told of it.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 use squadpost_tests::{Team, assert_says, text};
 
@@ -126,12 +128,42 @@ fn an_author_cannot_answer_with_a_failed_check_and_may_ask_for_help() {
 }
 
 #[test]
+fn no_answer_finishes_an_issue_whose_code_fails_its_check() {
+    let team @ Team { owner, lead, worker, outsider, issue, .. } = &Team::local();
+    let next = json!({"title": "Ship it", "assignee": outsider.id, "after": [issue["id"]]});
+    let next = owner.post("/issues", next);
+    team.delegate("@worker mend it");
+    let report = |commit, passes| {
+        let report = json!({"result": "All tests pass.", "change": checked(commit, passes)});
+        let task = worker.report_with(&team.start(worker, issue), "complete", report).ok();
+        team.world.probe().pass_time(Duration::from_mins(10));
+        task
+    };
+    let [.., failed] = [(); 3].map(|()| report("aaa", false));
+    assert_eq!(failed["state"], "failed");
+
+    // The leader did not write it, so its answer stands.
+    assert_eq!(team.run(lead, issue, "All is done.")["outcome"], "answered");
+    assert_says(&owner.thread(issue).pop().unwrap()["evidence"], &["failed at aaa"]);
+    assert_eq!(team.progress(issue), "failed");
+    assert!(team.sleeps(outsider));
+
+    owner.post(&format!("/tasks/{}/retry", text(&failed["id"])), json!({}));
+    report("bbb", true);
+    team.run(lead, issue, "Now it is.");
+    assert_eq!(team.progress(issue), "finished");
+    team.start(outsider, &next);
+}
+
+#[test]
 fn a_verdict_goes_with_the_answer_and_lapses_with_its_commit() {
     let team @ Team { owner, lead, issue, .. } = &Team::new();
     let passing = json!({"result": "Done.", "change": checked("aaa", true)});
     lead.report_with(&team.start(lead, issue), "complete", passing).ok();
     assert_eq!(verdict(team), "passed");
     assert_says(&owner.thread(issue).pop().unwrap()["evidence"], &["passed at aaa"]);
+    let finished = &owner.get("/status")["finished"]["items"][0];
+    assert_says(&finished["answer"]["evidence"], &["passed at aaa"]);
 
     owner.say(issue, &lead.mention);
     let change = json!({"change": {"code": code("bbb", 1)}});

@@ -91,6 +91,20 @@ fn a_new_message_is_forwarded_once_with_its_link_and_stays_unread() {
 }
 
 #[test]
+fn an_answer_is_forwarded_with_the_line_on_its_code_in_each_format() {
+    for format in ["standard", "slack", "ntfy"] {
+        let it @ Forwarded { team: team @ Team { lead, issue, world, .. }, receiver, .. } =
+            &Forwarded::new(format);
+        let report = json!({"result": "All tests pass. ".repeat(500), "change": {}});
+        lead.report_with(&team.start(lead, issue), "complete", report).ok();
+        world.drain(issue);
+        assert_eq!(it.attempt_after(0), 1);
+        let sent = &receiver.received()[0].body;
+        assert!(sent.contains("no code changed"), "{format}: {sent}");
+    }
+}
+
+#[test]
 fn a_burst_becomes_digests_in_which_a_program_gets_every_message() {
     let it = Forwarded::new("standard");
     it.mail("first");

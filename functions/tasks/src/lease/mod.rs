@@ -187,9 +187,10 @@ async fn close(engine: &Engine, caller: &Caller, task: &mut Task, step: &Step) -
         let change = TaskChange { last_words: step.last_words(), ..TaskChange::default() };
         return engine.commit_task(unit, task, change).await;
     }
-    let (mut refused, mut evidence) = (None, None);
+    let (mut refused, mut evidence, mut fails_check) = (None, None, false);
     if step.close == Some(Closed::Completed) {
         evidence = code::evidence(unit, task, step.report.change.as_ref()).await?;
+        fails_check = code::fails_check(unit, task, &change).await?;
         let objection = code::objection(unit, task, &change, step.result()).await?;
         refused = objection.map(|error| step.refused(error));
     }
@@ -216,13 +217,9 @@ async fn close(engine: &Engine, caller: &Caller, task: &mut Task, step: &Step) -
         engine.tell_of_trouble(caller.identity(), task, last_words).await
     } else {
         let (postscript, evidence) = (change.note.as_deref(), evidence.as_deref());
-        engine
-            .commit_task(
-                unit,
-                task,
-                TaskChange { last_words, postscript, evidence, ..TaskChange::default() },
-            )
-            .await
+        let change =
+            TaskChange { last_words, postscript, evidence, fails_check, ..TaskChange::default() };
+        engine.commit_task(unit, task, change).await
     }
 }
 

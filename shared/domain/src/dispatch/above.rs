@@ -71,12 +71,18 @@ impl Plan {
         &mut self,
         context: &Context<'_>,
         agent: ActorId,
-        words: &Draft,
+        answer: (&Draft, RunEnd),
     ) -> bool {
-        self.climb(context, agent, words, MOST_CLIMBED)
+        self.climb(context, agent, answer, MOST_CLIMBED)
     }
 
-    fn climb(&mut self, context: &Context<'_>, agent: ActorId, words: &Draft, most: usize) -> bool {
+    fn climb(
+        &mut self,
+        context: &Context<'_>,
+        agent: ActorId,
+        (words, how): (&Draft, RunEnd),
+        most: usize,
+    ) -> bool {
         let above = self.thread.above().filter(|_| self.link_of(agent) == Some(Link::Followed));
         let Some(above) = above else { return true };
         if self.is_busy(agent) {
@@ -92,9 +98,10 @@ impl Plan {
                 plan.post(context, copy, &[wake]);
                 return false;
             }
-            let askers = plan.end_in_ledger(agent, &Seqs::default(), RunEnd::Answers);
+            let askers = plan.end_in_ledger(agent, &Seqs::default(), how);
             plan.answer(context, copy, Vec::new(), &askers);
-            !plan.thread.ledger.is_awaited_by(agent) && plan.climb(context, agent, words, most - 1)
+            !plan.thread.ledger.is_awaited_by(agent)
+                && plan.climb(context, agent, (words, how), most - 1)
         };
         self.within(above, arrive).unwrap_or(true)
     }

@@ -30,6 +30,7 @@ pub struct Postscript {
     /// By its runner, for last words that do not say it.
     pub note: Option<String>,
     pub evidence: Option<String>,
+    pub fails_check: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -99,13 +100,16 @@ impl Plan {
             RunEnd::Misdirects
         } else if has_result && !asked.is_empty() {
             RunEnd::Delegates
+        } else if postscript.fails_check {
+            RunEnd::AnswersInVain
         } else {
             RunEnd::Answers
         };
         let is_repeated = how == RunEnd::Misdirects && self.thread.ledger.has_misdirected(agent);
         let askers =
             if is_repeated { Vec::new() } else { self.end_in_ledger(agent, &task.triggers, how) };
-        let is_waiting = how != RunEnd::Answers || self.thread.ledger.is_awaited_by(agent);
+        let is_waiting = matches!(how, RunEnd::Delegates | RunEnd::Misdirects)
+            || self.thread.ledger.is_awaited_by(agent);
         if is_waiting || self.link_of(agent) == Some(Link::Followed) {
             wakes.retain(|wake| !(wake.report && context.directory.is_agent(wake.target)));
         }
@@ -135,7 +139,7 @@ impl Plan {
             );
             self.notify(context, body, &[agent]);
         }
-        let is_over = !is_waiting && self.answer_above(context, agent, &for_above);
+        let is_over = !is_waiting && self.answer_above(context, agent, (&for_above, how));
         task.note_outcome(match words {
             _ if !is_over => Outcome::Waiting,
             LastWords::Earlier(_) | LastWords::None => Outcome::Silent,
@@ -176,7 +180,8 @@ impl Plan {
         how: RunEnd,
     ) -> Vec<ActorId> {
         let effects = self.apply(Event::RunEnded { agent, triggers, how });
-        self.has_answered |= effects.ended.iter().any(|debt| debt.role != Role::Side);
+        self.has_answered |=
+            how == RunEnd::Answers && effects.ended.iter().any(|debt| debt.role != Role::Side);
         self.to_tell(agent, &effects)
     }
 

@@ -116,6 +116,8 @@ pub enum Source {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RunEnd {
     Answers,
+    /// They answer, but the code fails its check, so they finish nothing and make no failure good.
+    AnswersInVain,
     /// They make a request, for which all that the agent owes has to wait.
     Delegates,
     /// They ask only agents that it may not wake.
@@ -273,14 +275,19 @@ impl Ledger {
         self.misdirected.retain(|&other| other != agent);
         self.misdirected.extend((how == RunEnd::Misdirects).then_some(agent));
 
+        let resolution = match how {
+            RunEnd::Answers => Resolution::Answered,
+            RunEnd::AnswersInVain => Resolution::Unanswered,
+            RunEnd::Delegates | RunEnd::Misdirects => return Vec::new(),
+        };
         let mut ended = Vec::new();
         // The youngest first, since an older one may wait for what the agent has asked of itself.
-        for place in (0..self.requests.len()).rev().filter(|_| how == RunEnd::Answers) {
+        for place in (0..self.requests.len()).rev() {
             if self.requests[place].is_begun_by(agent) && !self.must_wait(place, agent) {
-                ended.splice(..0, self.end(place, Resolution::Answered));
+                ended.splice(..0, self.end(place, resolution));
             }
         }
-        if !ended.is_empty() && self.own == Some(Resolution::Answered) {
+        if how == RunEnd::Answers && !ended.is_empty() && self.own == Some(Resolution::Answered) {
             self.failures.retain(|failure| !failure.humans.is_empty());
         }
         ended

@@ -28,6 +28,8 @@ pub struct TaskChange<'a> {
     pub postscript: Option<&'a str>,
     /// Squadpost's own line about the code, for an answer.
     pub evidence: Option<&'a str>,
+    /// The issue's code fails its check, so no answer finishes the issue.
+    pub fails_check: bool,
     pub cancelled_by: Option<ActorId>,
     /// It is cancelled because its direct messages were read from the inbox, or skipped.
     pub is_not_needed: bool,
