@@ -10,7 +10,7 @@ use crate::harness::{Run, eventually, shell, squadpost};
 const CODEX: &str = r#"#!/bin/sh
 cat >/dev/null
 if [ $SQUADPOST_AGENT_NAME = dev ]; then
-    echo '#[test] fn mended() {}' >src/lib.rs; echo Mended.
+    echo '#[test] fn mended() {}' >>src/lib.rs; echo Mended.
 elif grep -q mended src/lib.rs; then
     cargo test --workspace --offline 2>&1 | grep -m1 'test result'
 else
@@ -38,7 +38,7 @@ fn it_builds_and_tests_in_the_sandbox_and_answers_in_three_runs() {
 
     let show = || sh("cd shop; squadpost --json issue show 1").run().exits(0).json();
     eventually("the answer", || (show()["progress"] == "finished").then_some(()));
-    sh("cd shop; squadpost thread 1").run().prints("test result: ok. 1 passed");
+    sh("cd shop; squadpost thread 1").run().prints("test result: ok. 2 passed");
     assert_eq!(show()["check"]["verdict"], "passed");
     assert_eq!(sh("cd shop; squadpost --json usage").run().json()["runs"], 3);
 }

@@ -66,7 +66,7 @@ pub(super) fn as_before(
         let specs = patterns.iter().flat_map(|pattern| pathspecs(&repository.prefix, pattern));
         Ok(Difference::all_in(&here.args(specs).bytes()?))
     };
-    let (tests, mut settings);
+    let (tests, mut settings, mut mixed);
     if check.tests.is_empty() {
         tests = matching(&[&USUAL[..], &scripts(&check.command)].concat())?;
         settings = matching(&SETTINGS)?;
@@ -75,11 +75,15 @@ pub(super) fn as_before(
                 settings.push(manifest);
             }
         }
+        mixed = matching(&["*.rs"])?;
+        mixed.retain(|file| tests.iter().all(|test| test.path != file.path));
     } else {
         tests = matching(&Vec::from_iter(check.tests.iter().map(String::as_str)))?;
-        settings = Vec::new();
+        (settings, mixed) = (Vec::new(), Vec::new());
     }
+    let mixed = with_old_test_modules(git, &mixed)?;
     let changed = tests.iter().filter(|it| !it.is_new).chain(&settings);
+    let changed = changed.chain(mixed.iter().map(|(file, _)| *file));
     let changed = BTreeSet::from_iter(changed.map(|it| it.path.to_string_lossy().into_owned()));
     if changed.is_empty() {
         return Ok(None);
@@ -88,9 +92,43 @@ pub(super) fn as_before(
     let git = git.clone().with("GIT_INDEX_FILE", scratch.path().join("index"));
     git.call(["read-tree", "--no-sparse-checkout", commit]).run()?;
     snapshot::restore(&git, start, &tests.iter().chain(&settings).map(|it| &*it.path).collect())?;
+    for (file, text) in &mixed {
+        let id = git.call(["hash-object", "-w", "--stdin"]).input(text.as_bytes())?.text()?;
+        git.call(["update-index", "--cacheinfo", &file.new.mode, &id]).args([&file.path]).run()?;
+    }
     let by = Authorship { agent: "check".into(), message: "Restore the base's tests\n".into() };
     let commit = git.commit_tree(&git.call(["write-tree"]).text()?, &[commit.to_owned()], &by)?;
     Ok(Some(AsBefore { commit, changed: Vec::from_iter(changed) }))
+}
+
+/// Those of the Rust `files` whose unit tests have changed, each with its new code and its old tests.
+fn with_old_test_modules<'a>(
+    git: &Git,
+    files: &'a [Difference],
+) -> Result<Vec<(&'a Difference, String)>> {
+    let read = |object: &Object| -> Result<String> {
+        Ok(String::from_utf8_lossy(&git.call(["cat-file", "blob", &object.id]).bytes()?).into())
+    };
+    let is_file = |object: &Object| object.mode.starts_with("100");
+    let mut found = Vec::new();
+    for file in files.iter().filter(|it| is_file(&it.old) && is_file(&it.new)) {
+        let (old, new) = (read(&file.old)?, read(&file.new)?);
+        let ((_, old_tests), (code, tests)) = (split_off_tests(&old), split_off_tests(&new));
+        if !old_tests.is_empty() && old_tests != tests {
+            found.push((file, format!("{code}\n{old_tests}")));
+        }
+    }
+    Ok(found)
+}
+
+/// A Rust file's code, and the rest from its first module of tests on.
+fn split_off_tests(source: &str) -> (&str, &str) {
+    let opens_a_module = |at: usize| {
+        let item = source[at..].lines().find(|line| !line.starts_with("#["));
+        item.is_some_and(|line| line.split(' ').any(|word| word == "mod") && line.contains('{'))
+    };
+    let mut marks = source.match_indices("\n#[cfg(test)]").map(|(at, _)| at + 1);
+    source.split_at(marks.find(|&at| opens_a_module(at)).unwrap_or(source.len()))
 }
 
 /// As in `.gitignore`, a pattern with no slash matches at any depth, and a folder with all in it.
@@ -146,6 +184,14 @@ mod tests {
     fn a_script_that_the_check_runs_defines_the_tests_and_its_arguments_do_not() {
         let command = "CI=1 sh -e ci.sh src/a && ./bin/t 2 | /bin/cat; pytest src/b.py; make all";
         assert_eq!(scripts(command), ["ci.sh", "./bin/t", "./Makefile"]);
+    }
+
+    #[test]
+    fn a_rust_files_tests_start_with_their_module_and_not_with_a_helper() {
+        let code = "use a;\n#[cfg(test)]\nmod helpers;\n#[cfg(test)]\nfn help() {}\n";
+        let tests = "#[cfg(test)]\r\n#[allow(unused)]\r\npub mod tests {\r\n}\r\n";
+        assert_eq!(split_off_tests(&format!("{code}{tests}")), (code, tests));
+        assert_eq!(split_off_tests(code), (code, ""));
     }
 
     #[test]

@@ -61,6 +61,28 @@ fn a_weakened_test_or_script_is_no_pass_and_an_extended_test_is() {
 }
 
 #[test]
+fn a_unit_test_that_is_switched_off_or_deleted_inside_its_source_file_is_no_pass() {
+    let project @ Project { lead, .. } = &Project::new();
+    let write = |price: u8, tests: &str| {
+        let tests = format!("#[cfg(test)]\nmod tests {{\n{tests}\n}}");
+        format!("echo 'const PRICE: u8 = {price};\n{tests}' >lib.rs")
+    };
+    project.shell(&format!("cd repo; {}", write(1, "// wants = 1;")));
+    project.commit("repo");
+    let check = r#"sed -n 's|^// wants||p' lib.rs | while read -r it; do
+        head -n 1 lib.rs | grep -qF "$it" || exit 1; done"#;
+    for (script, verdict) in [
+        (write(1, "// wants = 1;\n// wants u8"), "passed"),
+        (write(2, "// ignored: wants = 1;"), "tests_changed"),
+        ("echo 'const PRICE: u8 = 3;' >lib.rs".into(), "tests_changed"),
+    ] {
+        project.wake(lead);
+        project.run_with(lead, &["--check", check], &script);
+        assert_eq!(project.check()["verdict"], verdict, "{script}");
+    }
+}
+
+#[test]
 fn the_check_sees_only_what_was_committed_and_has_no_token() {
     let project @ Project { lead, .. } = &project();
     let check = r#"test -e made && test -z "$SQUADPOST_TOKEN" && test ! -e a -o -e local"#;
