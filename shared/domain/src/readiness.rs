@@ -150,8 +150,12 @@ impl Readiness<'_> {
         self.waiting_since(task) + self.agent.max_age(self.settings)
     }
 
-    /// The end of whatever held the task back starts its age anew.
+    /// The end of whatever held the task back starts its age anew. It does not age while it waits
+    /// its turn behind its agent's other work.
     pub fn waiting_since(&self, task: &Task) -> Timestamp {
+        if !self.running.is_empty() && self.running.iter().all(|entry| entry.task != task.id) {
+            return self.now;
+        }
         let blockers = self.blockers.iter().filter_map(|blocker| blocker.issue());
         let ends = [self.settings.resumed_at, self.agent.resumed_at, self.park.map(|it| it.until)];
         let ends = ends.into_iter().flatten().chain(blockers.map(|issue| issue.updated_at));

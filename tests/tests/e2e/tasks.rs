@@ -145,6 +145,27 @@ fn a_stale_task_is_never_handed_out() {
 }
 
 #[test]
+fn the_end_of_a_backlog_does_not_go_stale_while_its_agent_is_at_work() {
+    let team @ Team { owner, worker, world, .. } = &Team::local();
+    team.set(json!({"max_age_seconds": 400}));
+    let backlog = ["First", "Second", "Last"]
+        .map(|title| owner.post("/issues", json!({"title": title, "assignee": "worker"})));
+    let last = team.open_task(worker, &backlog[2]);
+    for issue in &backlog[..2] {
+        let task = team.start(worker, issue);
+        world.probe().pass_time(Duration::from_secs(350));
+        world.sweep();
+        worker.report(&task, "complete", Some("Done.")).ok();
+    }
+    world.sweep();
+    assert_eq!(worker.task(&last)["state"], "queued");
+
+    world.probe().pass_time(Duration::from_secs(500));
+    world.sweep();
+    assert_eq!(worker.task(&last)["reason"], "stale");
+}
+
+#[test]
 fn handing_back_costs_no_attempt_and_ends_the_tasks_token() {
     let Team { lead, .. } = &Team::new();
     let task = lead.claim();
