@@ -68,8 +68,8 @@ impl Args {
         let words = format!(
             "Wrote {file}: the squad `team`, in which dev writes on {writer}, and lead reviews on {reviewer}.\n\
              {work}\n\n\
-             Next:\n  {up}\n  \
-             squadpost issue create \"What you want done\" --assignee team    # in another terminal\n  \
+             Next:\n  {up} --detach\n  \
+             squadpost issue import backlog.md --assignee team    # a Markdown list of what you want done\n  \
              squadpost status"
         );
         let agents = json!({"lead": reviewer, "dev": writer});
