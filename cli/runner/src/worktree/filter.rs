@@ -42,6 +42,8 @@ const REMADE: [&str; 29] = [
     "venv",
 ];
 const REMADE_ENDINGS: [&str; 6] = [".class", ".egg-info", ".o", ".pyc", ".tsbuildinfo", "cache"];
+/// Those of them that tests leave behind, and that are never anybody's work.
+const LITTER: [&str; 4] = [".DS_Store", ".coverage", ".nyc_output", "__pycache__"];
 
 /// A path that differs from what was committed before.
 #[derive(Debug)]
@@ -78,6 +80,14 @@ pub(super) enum Reason {
     Flood,
     Repository,
     Setups,
+    Cache,
+}
+
+impl Reason {
+    /// Whether what is withheld for it may be an agent's work.
+    pub(super) fn is_of_work(self) -> bool {
+        !matches!(self, Self::Setups | Self::Cache)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -94,9 +104,16 @@ pub(super) fn judge(
     is_setups: impl Fn(&Path) -> bool,
     folders: &BTreeSet<PathBuf>,
 ) -> Vec<Option<Withheld>> {
-    let alone = |Entry { path, kind, .. }: &Entry| {
+    let tags = entries.iter().filter(|it| it.is_new && it.path.ends_with("CACHEDIR.TAG"));
+    let tagged = Vec::from_iter(tags.filter_map(|it| it.path.parent()).filter(|it| is_remade(it)));
+    let is_cache = |path: &Path| {
+        path.iter().any(|name| LITTER.iter().any(|litter| name == *litter))
+            || tagged.iter().any(|folder| path.starts_with(folder))
+    };
+    let alone = |Entry { path, kind, is_new }: &Entry| {
         let reason = match kind {
             _ if is_setups(path) => Reason::Setups,
+            _ if *is_new && is_cache(path) => Reason::Cache,
             Kind::File { size, in_lfs: false } if *size > LARGEST_FILE => Reason::Large,
             Kind::Link { target, hides_folder } if *hides_folder || leads_out(path, target) => {
                 Reason::Link

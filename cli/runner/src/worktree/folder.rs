@@ -192,8 +192,7 @@ impl Worktree {
             let occupant = status::occupant(&self.root, path).filter(|_| !is_submodule);
             let Some(occupant) = occupant else { continue };
             let name = state::name(occupant);
-            let is_withheld =
-                state.left.withheld.remove(&name).is_some_and(|it| it != Reason::Setups);
+            let is_withheld = state.left.withheld.remove(&name).is_some_and(Reason::is_of_work);
             let is_loose = match state.made.remove(&name) {
                 Some(made) => made != Stamp::of(&self.root, occupant),
                 None => is_withheld || !self.is_all_tracked(occupant, &tracked),

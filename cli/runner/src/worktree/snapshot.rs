@@ -138,8 +138,8 @@ fn stage(git: &Git, screen: &mut Screen<'_>, status: &Status, tip: &str) -> Resu
         match (verdict, entry.kind) {
             (Some(verdict), _) => {
                 unstage.extend(changed.is_staged.then_some(&*changed.path));
-                // The other files of `setup` are nobody's work, and need no mention.
-                if verdict.reason != Reason::Setups || !changed.is_new {
+                // Caches and the other files of `setup` need no mention.
+                if verdict.reason.is_of_work() || !changed.is_new {
                     withheld.insert(entry.path, verdict);
                 }
             }

@@ -73,7 +73,7 @@ pub(super) struct Left {
 impl Left {
     /// Whether removing the worktree would lose anything.
     pub(super) fn has_work(&self) -> bool {
-        self.withheld.values().any(|&reason| reason != Reason::Setups)
+        self.withheld.values().any(|reason| reason.is_of_work())
             || !self.edited.is_empty()
             || !self.results.is_empty()
     }

@@ -161,6 +161,7 @@ fn left_behind(Aftermath { left, .. }: &Aftermath) -> Vec<String> {
         (Reason::Flood, format!("as a flood of over {MOST_NEW_FILES} new files:")),
         (Reason::Repository, "as repositories of their own:".to_owned()),
         (Reason::Setups, "as changes that `setup` made:".to_owned()),
+        (Reason::Cache, "as caches:".to_owned()),
     ];
     let withheld = reasons.iter().filter_map(|(reason, why)| {
         let names = left.withheld.iter().filter(|it| it.1 == reason && !left.edited.contains(it.0));

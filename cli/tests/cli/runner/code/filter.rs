@@ -110,3 +110,14 @@ fn a_stash_and_ignored_results_are_named_also_by_a_run_that_only_commented() {
     assert_eq!(project.committed(lead, "notes.txt"), "two");
     assert!(!project.answer(lead).contains("stash"));
 }
+
+#[test]
+fn the_caches_that_tests_leave_are_not_committed_though_git_does_not_ignore_them() {
+    let project @ Project { lead, .. } = &Project::new();
+    let script = "mkdir -p src/__pycache__ src/target target/debug
+        touch src/__pycache__/a.pyc src/target/mod.rs target/CACHEDIR.TAG target/debug/shop
+        echo Done.";
+    project.run(lead, script);
+    assert_eq!(project.files(lead), "notes.txt src/target/mod.rs");
+    assert!(!project.answer(lead).contains("Not committed"), "{}", project.answer(lead));
+}
