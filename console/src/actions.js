@@ -8,7 +8,7 @@ import { sentence } from "./widgets.js";
 /**
  * @import { Attributes, Children } from "./dom.js"
  * @typedef {() => Promise<string | void>} Work Gives its result in words.
- * @typedef {{title: string, detail: string, yes: string}} Question
+ * @typedef {{title: string, detail: string, list?: Children, yes: string}} Question
  */
 
 const DOUBLE_CLICK = { ms: 500, pixels: 16 };
@@ -61,13 +61,16 @@ function repeats(click, first) {
  * @param {string} label
  * @param {Work} work
  * @param {Attributes} [attributes]
- * @param {Question} [question] Asked first, for what cannot be undone.
+ * @param {Question | (() => Promise<Question>)} [question] Asked first, for what cannot be undone.
  */
 export function action(label, work, attributes = {}, question = undefined) {
   const button = h("button", { type: "button", "data-acts": true, ...attributes }, label);
+  const askAndWork = async () => {
+    const asked = typeof question === "function" ? await question() : question;
+    if (!asked || (await confirm(asked))) tell(await work());
+  };
   const act = async () => {
-    if (question && !(await confirm(question))) return;
-    await work().then(tell, (error) => complain(explain(error)));
+    await askAndWork().catch((error) => complain(explain(error)));
     // After a refusal too, which often means that the page is out of date.
     await refreshAll();
   };
@@ -88,11 +91,19 @@ export function form(attributes, label, work, fields, tools = []) {
   const button = h("button", { class: "primary", "data-acts": true }, label);
   const submit = async () => {
     replace(alert);
+    // An edit to what is on its way could only be lost, or be sent as well.
+    const lock = (/** @type {boolean} */ isLocked) => {
+      for (const field of node.querySelectorAll("input, textarea")) {
+        field.toggleAttribute("readonly", isLocked);
+      }
+    };
+    lock(true);
     await work().then(tell, (error) => {
       const cause = explain(error);
       if (node.isConnected) replace(alert, sentence(cause));
       else complain(cause);
     });
+    lock(false);
     void refreshAll();
   };
   const onsubmit = (/** @type {Event} */ event) => {
@@ -123,7 +134,7 @@ export function form(attributes, label, work, fields, tools = []) {
 export function opener(label, panel, attributes = {}) {
   const onclick = () => {
     panel.hidden = !panel.hidden;
-    const field = panel.querySelector("input");
+    const field = /** @type {HTMLInputElement | null} */ (panel.querySelector("input, textarea"));
     field?.focus();
     field?.select();
   };
@@ -145,7 +156,7 @@ async function oneAtATime(button, act) {
  * @param {Question} question
  * @returns {Promise<boolean>}
  */
-function confirm({ title, detail, yes }) {
+function confirm({ title, detail, list, yes }) {
   const answer = (/** @type {string} */ value) => ({
     type: "button",
     "data-acts": true,
@@ -157,6 +168,12 @@ function confirm({ title, detail, yes }) {
     { class: "card", "aria-label": title },
     h("h2", {}, title),
     h("p", {}, detail),
+    list &&
+      h(
+        "ul",
+        { tabindex: 0 },
+        list.map((item) => h("li", {}, item)),
+      ),
     h(
       "div",
       { class: "tools" },
@@ -181,7 +198,7 @@ function confirm({ title, detail, yes }) {
 function tell(words) {
   replace(failure);
   if (!words) return;
-  replace(result, h("p", {}, words));
+  replace(result, h("p", {}, h("span", {}, sentence(words))));
   clearTimeout(resultTimer);
   resultTimer = setTimeout(() => replace(result), RESULT_MS);
 }

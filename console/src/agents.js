@@ -5,7 +5,8 @@ import { directory, ids, roster } from "./directory.js";
 import { Region, h } from "./dom.js";
 import { NameList } from "./paging.js";
 import { pauseButton, pausedMark } from "./pause.js";
-import { empty, name, pageHead, person, pill, select, table, time } from "./widgets.js";
+import { empty, name, pageHead, person, pill, select, sentence, table, time } from "./widgets.js";
+import { count } from "./words.js";
 
 /** @import { Page, Visit } from "./main.js" */
 
@@ -26,7 +27,8 @@ export function page(visit) {
     const [{ agents, squads }, { paused }] = await Promise.all([directory(), get("settings")]);
     const squad = squads.find(({ id }) => id === query.get("squad"));
     const members = squad && new Set(roster(squad).map(({ id }) => id));
-    const listed = agents.filter((agent) => members?.has(agent.id) ?? true);
+    const isGone = query.has("squad") && !squad;
+    const listed = agents.filter((agent) => members?.has(agent.id) ?? !isGone);
     const { shown, place, activity } = await choose(listed, names, query.get("order"));
 
     const data = shown.map((agent) => ({
@@ -41,19 +43,18 @@ export function page(visit) {
       data.length > 0 ? table(columns, data.map(row)) : nothing(agents.length),
     );
     const showAll = () => ask({ squad: "", ...names.rewound });
-    pages.show([place, squad?.name], () => [
-      squad &&
+    pages.show([place, squad?.name, isGone], () => [
+      query.has("squad") &&
         h(
           "span",
           { class: "pager" },
-          "In ",
-          name(squad),
+          squad ? ["In ", name(squad)] : "That squad has been removed.",
           h("button", { onclick: showAll }, "Show all"),
         ),
       names.pager(place),
     ]);
     // It reaches those whom the page lists, and so a filter by name leaves no button.
-    const isWhole = !query.get("q") && agents.length > 0;
+    const isWhole = !query.get("q") && !isGone && agents.length > 0;
     stop.show([isWhole, paused, squad?.id, squad?.paused], () => {
       if (!isWhole) return null;
       if (squad) return pauseButton(`squads/${squad.id}`, `the squad ${squad.name}`, squad.paused);
@@ -88,8 +89,10 @@ async function choose(agents, names, order) {
   /** @type {Wire.Activity[]} */
   const everybody = await all("activity");
   const byId = new Map(everybody.map((each) => [each.actor.id, each]));
-  const weight = (/** @type {Wire.Actor} */ { id }) =>
-    (order === "running" ? byId.get(id)?.running.length : byId.get(id)?.unread) ?? 0;
+  const weight = (/** @type {Wire.Actor} */ { id }) => {
+    const { running = [], running_in_conversations = 0, unread = 0 } = byId.get(id) ?? {};
+    return order === "running" ? running.length + running_in_conversations : unread;
+  };
   const { shown, place } = names.pageOf(agents.toSorted((a, b) => weight(b) - weight(a)));
   return { shown, place, activity: shown.flatMap(({ id }) => byId.get(id) ?? []) };
 }
@@ -99,6 +102,8 @@ async function choose(agents, names, order) {
  */
 function row({ agent, activity, squads }) {
   const { unread = 0, skipped = 0, seen_at = null, running = [] } = activity ?? {};
+  const { running_in_conversations: answering = 0, held_back } = activity ?? {};
+  const park = held_back?.code === "provider_limit" && held_back;
   const muted = (/** @type {string | number} */ text) => h("span", { class: "muted" }, text);
   return [
     [
@@ -109,18 +114,26 @@ function row({ agent, activity, squads }) {
         agent.archived && pill("archived"),
         (agent.paused || squads.some((squad) => squad.paused)) &&
           pausedMark(agent, agent.paused ? "paused" : "squad paused"),
+        park && pill("held", "parked"),
       ),
+      park && h("p", { class: "warning" }, sentence(park.detail)),
       agent.description !== "" &&
         h("p", { class: "description", dir: "auto", title: agent.description }, agent.description),
     ],
     some(squads, (squad) => h("a", { href: `#/agents?squad=${squad.id}` }, name(squad))),
     unread > 0 ? pill("delivered", unread) : muted(0),
     skipped > 0 ? pill("held", skipped) : muted(0),
-    running.length > 0 ? "at work" : seen_at ? time(seen_at) : muted("never"),
-    some(running, ({ task_id, issue_number, issue_title }) =>
-      h("a", { href: `#/tasks/${task_id}` }, `#${issue_number} `, h("bdi", {}, issue_title)),
-    ),
-    !agent.archived && pauseButton(`agents/${agent.id}`, agent.name, agent.paused, true),
+    running.length + answering > 0 ? "at work" : seen_at ? time(seen_at) : muted("never"),
+    [
+      some(running, ({ task_id, issue_number, issue_title }) =>
+        h("a", { href: `#/tasks/${task_id}` }, `#${issue_number} `, h("bdi", {}, issue_title)),
+      ),
+      answering > 0 && muted(`in ${count(answering, "conversation")}`),
+    ],
+    !agent.archived && [
+      park && pauseButton(`agents/${agent.id}`, agent.name, true, true),
+      pauseButton(`agents/${agent.id}`, agent.name, agent.paused, true),
+    ],
   ];
 }
 

@@ -5,7 +5,7 @@ import { call } from "./api.js";
 import { Region, h } from "./dom.js";
 import { markdown } from "./markdown.js";
 import { me } from "./session.js";
-import { name, person, pill, sentence, time } from "./widgets.js";
+import { clamped, name, person, pill, sentence, time } from "./widgets.js";
 import * as words from "./words.js";
 
 /** A channel's comment can have 500. */
@@ -41,7 +41,7 @@ export class CommentList {
         : undefined;
       text.show([comment.author, comment.body, answered?.seq], () => [
         this.#head(comment, answered),
-        comment.body.trim() !== "" && markdown(comment.body),
+        comment.body.trim() !== "" && clamped(markdown(comment.body)),
         Boolean(comment.evidence) && h("p", { class: "some" }, `Squadpost: ${comment.evidence}`),
         Boolean(comment.options?.length) &&
           h(
@@ -113,15 +113,20 @@ export class CommentList {
   }
 
   /** @param {Wire.Comment} comment */
-  #redactButton({ id, thread_id, seq, author }) {
+  #redactButton({ id, thread_id, seq, author, task_id }) {
     const redact = async () => {
       this.#onRedacted(await call("POST", `threads/${thread_id}/comments/${id}/redact`));
       return `Redacted c${seq}.`;
     };
     const question = {
       title: `Redact c${seq}, by ${author.name}?`,
-      detail:
-        "Its words leave the thread and every inbox, for good. Replace any secret in it: an agent may have read it.",
+      detail: [
+        "Its words leave the thread and every inbox, for good.",
+        task_id ? "The logs of all runs of its task are removed too." : [],
+        "Replace any secret in it: an agent may have read it.",
+      ]
+        .flat()
+        .join(" "),
       yes: "Redact",
     };
     return action(

@@ -3,7 +3,7 @@
 import { directory } from "./directory.js";
 import { h, replace } from "./dom.js";
 import { person } from "./widgets.js";
-import { fold } from "./words.js";
+import { fold, matching } from "./words.js";
 
 const MOST_CHOICES = 8;
 /**
@@ -54,11 +54,13 @@ export function completeNames(area) {
   /** At once, so that Enter never takes a choice that was offered for fewer letters. */
   function search() {
     const start = typed();
-    if (start === undefined) return close();
+    // A space after a whole name ends it, though a longer name may start the same way.
+    const isFinished = everybody.some(({ name }) => fold(`${name} `) === fold(start ?? ""));
+    if (start === undefined || isFinished) return close();
     // Without the list, a name can still be typed.
     if (!isOpen) directory().then(learn, () => {});
     isOpen = true;
-    offer(matching(everybody, fold(start)));
+    offer(matching(everybody, start).slice(0, MOST_CHOICES));
   }
 
   /** @param {import("./directory.js").Directory} read */
@@ -105,16 +107,4 @@ export function completeNames(area) {
   box.addEventListener("mousedown", (event) => event.preventDefault());
   offer([]);
   return box;
-}
-
-/**
- * The name that is `start`, then those that start with it, and then those that hold it.
- * @param {Wire.Party[]} parties
- * @param {string} start
- */
-function matching(parties, start) {
-  const rank = (/** @type {Wire.Party} */ party) =>
-    fold(party.name) === start ? 0 : fold(party.name).startsWith(start) ? 1 : 2;
-  const found = parties.filter((party) => fold(party.name).includes(start));
-  return found.sort((a, b) => rank(a) - rank(b)).slice(0, MOST_CHOICES);
 }

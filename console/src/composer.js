@@ -14,6 +14,7 @@ const TYPING_MS = 250;
  * @typedef {object} Fields
  * @property {string} body
  * @property {boolean} note
+ * @property {boolean} interrupt
  * @property {Pick<Wire.Comment, "id" | "seq" | "author"> | null} answers
  * @property {string} to
  *
@@ -41,7 +42,7 @@ export function composer(terms) {
   /** @type {Draft<Fields>} */
   const draft = new Draft(
     draftName,
-    /** @type {Fields} */ ({ body: "", note: false, answers: null, to: "" }),
+    /** @type {Fields} */ ({ body: "", note: false, interrupt: false, answers: null, to: "" }),
   );
   const area = h("textarea", {
     rows: 3,
@@ -50,7 +51,9 @@ export function composer(terms) {
     "aria-label": onIssue ? "Comment" : "Message",
     placeholder: onIssue ? "Write a comment. @name wakes an agent or a squad." : "Write a message.",
   });
-  const note = h("input", { type: "checkbox" });
+  /** @type {HTMLInputElement} */
+  const note = h("input", { type: "checkbox", oninput: () => (interrupt.checked = false) });
+  const interrupt = h("input", { type: "checkbox", oninput: () => (note.checked = false) });
   const replying = h("p", { class: "replying" });
   const preview = new Region(
     h("div", { class: "beside", role: "status", "aria-label": "Who will be woken" }),
@@ -60,7 +63,7 @@ export function composer(terms) {
   function showDraft() {
     const { body, answers, to } = draft.fields;
     if (area.value !== body) area.value = body;
-    note.checked = draft.fields.note;
+    [note.checked, interrupt.checked] = [draft.fields.note, draft.fields.interrupt];
     if (recipient) recipient.input.value = to;
     const cancel = h(
       "button",
@@ -75,7 +78,12 @@ export function composer(terms) {
   }
 
   function typed() {
-    draft.save({ body: area.value, note: note.checked, to: recipient?.input.value ?? "" });
+    draft.save({
+      body: area.value,
+      note: note.checked,
+      interrupt: interrupt.checked,
+      to: recipient?.input.value ?? "",
+    });
     edition += 1;
     clearTimeout(timer);
     timer = setTimeout(foresee, TYPING_MS);
@@ -101,13 +109,9 @@ export function composer(terms) {
   }
 
   async function post() {
-    const sent = draft.fields;
     /** @type {Wire.Comment} */
-    const posted = await draft.send(path, await request(sent));
+    const posted = await draft.send(path, await request(draft.fields));
     if (!node.isConnected) return;
-    // What was typed while it was on its way is the start of the next.
-    const body = area.value.startsWith(sent.body) ? area.value.slice(sent.body.length) : area.value;
-    draft.save({ body, note: false, answers: null, to: "" });
     showDraft();
     area.focus();
     onPosted?.(posted);
@@ -141,6 +145,7 @@ export function composer(terms) {
   ];
   const editor = form({ oninput: typed }, onIssue ? "Comment" : "Send", post, fields, [
     onIssue && h("label", { class: "check" }, note, "Note: wakes nobody"),
+    onIssue && h("label", { class: "check" }, interrupt, "Interrupt the runs under way"),
     h("span", { class: "hint" }, "Ctrl+Enter sends"),
   ]);
   const node = h("div", { class: "comment composer" }, editor, preview.node);

@@ -1,12 +1,13 @@
 // The page of a channel or a direct conversation.
 
+import { ApiError } from "./api.js";
 import { composer } from "./composer.js";
 import { Region, h } from "./dom.js";
 import { conversationName } from "./links.js";
 import { me } from "./session.js";
 import { threadNeeds } from "./thread-needs.js";
 import { Thread } from "./thread.js";
-import { pageHead, section } from "./widgets.js";
+import { empty, pageHead, section } from "./widgets.js";
 
 /**
  * @param {import("./main.js").Visit} visit
@@ -38,6 +39,17 @@ export function page(visit) {
   );
 
   async function load() {
+    try {
+      await show();
+    } catch (error) {
+      // One who is not in it may read it only while something there waits for them.
+      if (!(error instanceof ApiError && error.status === 403)) throw error;
+      body.hidden = true;
+      head.show(error.message, () => empty("Nothing here waits for you. ", error.message));
+    }
+  }
+
+  async function show() {
     const [summary] = await Promise.all([needs.load(), thread.load()]);
     const { conversation } = summary;
     if (!body.isConnected) return;

@@ -39,14 +39,14 @@ export class Draft {
   }
 
   /**
-   * Posts `body`, and then is blank.
+   * Posts `body`, and then is blank but for what has been changed meanwhile.
    * @template T
    * @param {string} path
    * @param {object} body
    * @returns {Promise<T>}
    */
   async send(path, body) {
-    const sent = this.#stored();
+    const sent = Object.values(this.fields);
     /** @type {T} */
     const answer = await call("POST", path, { body, key: this.#key }).catch((error) => {
       if (!(error instanceof ApiError && error.code === "idempotency_mismatch")) throw error;
@@ -56,8 +56,11 @@ export class Draft {
       throw new ApiError(error.status, cause);
     });
     // Anything else there was written meanwhile, perhaps on a later visit to the page.
-    if (sessionStorage.getItem(this.#name) === sent) sessionStorage.removeItem(this.#name);
-    [this.fields, this.#key] = [this.#blank, newKey()];
+    if (sessionStorage.getItem(this.#name) === this.#stored())
+      sessionStorage.removeItem(this.#name);
+    const changed = Object.entries(this.fields).filter(([, value], i) => value !== sent[i]);
+    [this.fields, this.#key] = [{ ...this.#blank, ...Object.fromEntries(changed) }, newKey()];
+    if (changed.length > 0) this.save({});
     return answer;
   }
 

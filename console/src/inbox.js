@@ -6,7 +6,7 @@ import { Region, h } from "./dom.js";
 import { markdown, parse } from "./markdown.js";
 import { Pager } from "./paging.js";
 import { me } from "./session.js";
-import { listCard, name, person, pill, time } from "./widgets.js";
+import { clamped, listCard, name, person, pill, time } from "./widgets.js";
 import * as words from "./words.js";
 
 const PAGE = 20;
@@ -69,15 +69,20 @@ function row(message) {
     place(message),
     !dealt_with && action("Mark as read", mark, { class: "quiet" }),
   );
-  return h("div", {}, head, markdown(body));
+  return h("div", {}, head, clamped(markdown(body)));
 }
 
 /** @param {Wire.Message} message */
-function place({ issue_id, issue_number, issue_title, thread_id, via, squad }) {
+function place({ issue_id, issue_number, issue_title, thread_id, comment_seq, via, squad }) {
   if (issue_id) {
-    return h("a", { href: `#/issues/${issue_id}` }, `#${issue_number} `, h("bdi", {}, issue_title));
+    return h(
+      "a",
+      { href: `#/issues/${issue_id}?c=${comment_seq}` },
+      `#${issue_number} `,
+      h("bdi", {}, issue_title),
+    );
   }
   const label =
     via === "channel" && squad ? ["The channel of ", name(squad)] : "Open the conversation";
-  return h("a", { href: `#/threads/${thread_id}` }, label);
+  return h("a", { href: `#/threads/${thread_id}?c=${comment_seq}` }, label);
 }

@@ -1,24 +1,25 @@
-// The top of an issue's page: what it is, and assigning, closing and reopening it.
+// The top of an issue's page: what it is, and what can be done with it.
 
-import { action, form, opener } from "./actions.js";
-import { ApiError, call } from "./api.js";
-import { partyField } from "./directory.js";
-import { Region, h } from "./dom.js";
+import { action, opener } from "./actions.js";
+import { call } from "./api.js";
+import { h } from "./dom.js";
 import { facts, name, names, pageHead, person, pill, progress, time } from "./widgets.js";
 
 /**
  * @param {Wire.Issue} issue
- * @param {HTMLElement} assigner
+ * @param {Record<string, HTMLElement>} forms By the labels of their buttons.
  */
-export function heading(issue, assigner) {
-  const { id, number, assignee, gate, guests, parent } = issue;
-  const tools = h("div", { class: "tools" }, opener("Assign", assigner), statusButton(issue));
+export function heading(issue, forms) {
+  const { id, number, assignee, gate, guests, parent, priority } = issue;
+  const openers = Object.entries(forms).map(([label, form]) => opener(label, form));
+  const tools = h("div", { class: "tools" }, openers, statusButton(issue));
   return [
     pageHead(h("bdi", {}, issue.title), tools),
     facts(
       `#${number}`,
       pill(issue.status),
       progress(issue),
+      `Priority P${priority}`,
       assignee ? ["Assigned to ", person(assignee)] : "Not assigned",
       gate && ["Gated by the roster of ", name(gate)],
       guests.length > 0 && ["Guests ", names(guests)],
@@ -31,8 +32,10 @@ export function heading(issue, assigner) {
 
 /** @param {Wire.Issue} issue */
 function statusButton({ id, number, status }) {
-  const set = (/** @type {string} */ status, /** @type {string} */ done) => () =>
-    call("PATCH", `issues/${id}`, { body: { status } }).then(() => `${done} #${number}.`);
+  const set = (/** @type {string} */ wanted, /** @type {string} */ done) => async () => {
+    await call("PATCH", `issues/${id}`, { body: { status: wanted, saw: { status } } });
+    return `${done} #${number}.`;
+  };
   const attributes = { "data-key": "status" };
   if (status === "closed") return action("Reopen", set("open", "Reopened"), attributes);
   return action("Close", set("closed", "Closed"), attributes, {
@@ -41,59 +44,4 @@ function statusButton({ id, number, status }) {
       "Its open tasks are cancelled and its questions dropped. Reopening it does not bring them back.",
     yes: "Close the issue",
   });
-}
-
-/**
- * The field starts with the present assignee, so that Enter alone changes nothing.
- * @param {string} id
- */
-export function reassignment(id) {
-  const { input, choices } = partyField("assignees", {
-    placeholder: "An agent, a human or a squad",
-  });
-  const removal = new Region();
-
-  /** @param {string | null} assignee */
-  async function change(assignee) {
-    /** @type {Wire.Issue} */
-    const issue = await call("PATCH", `issues/${id}`, { body: { assignee } });
-    close();
-    return `#${issue.number} is assigned to ${issue.assignee?.name ?? "nobody"}.`;
-  }
-
-  async function assign() {
-    const wanted = input.value.trim();
-    if (wanted === input.defaultValue) return close();
-    if (wanted === "") throw new ApiError(422, "Name an assignee. To have none, press Unassign.");
-    return change(wanted);
-  }
-
-  function close() {
-    node.hidden = true;
-    node.reset();
-  }
-
-  /** @param {Wire.Issue} issue */
-  function show({ number, assignee, gate }) {
-    // Setting it moves the caret, even if it is the same.
-    if (input.defaultValue !== (assignee?.name ?? "")) input.defaultValue = assignee?.name ?? "";
-    const question = {
-      title: `Take #${number} from ${assignee?.name}?`,
-      detail: `The task that the assignment caused is cancelled.${gate ? ` The roster of ${gate.name} may then no longer limit who is woken.` : ""}`,
-      yes: "Unassign",
-    };
-    removal.show(question, () => assignee && action("Unassign", () => change(null), {}, question));
-  }
-
-  const node = form(
-    { class: "card stack", hidden: true },
-    "Reassign",
-    assign,
-    [h("label", {}, "Assignee", input), choices],
-    [
-      removal.node,
-      h("span", { class: "hint" }, "The task that the old assignment caused is cancelled."),
-    ],
-  );
-  return { node, show };
 }

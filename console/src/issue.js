@@ -4,7 +4,8 @@ import { all, get } from "./api.js";
 import { composer } from "./composer.js";
 import { dispatchPicture } from "./dispatch.js";
 import { Region, h } from "./dom.js";
-import { heading, reassignment } from "./issue-head.js";
+import { editing, reassignment, secretRemoval } from "./issue-forms.js";
+import { heading } from "./issue-head.js";
 import { issueLink } from "./links.js";
 import { keyOfTask, taskRow } from "./task-rows.js";
 import { threadNeeds } from "./thread-needs.js";
@@ -25,22 +26,28 @@ export function page(visit) {
   const writer = composer({
     draft: `comment on ${id}`,
     path: `issues/${id}/comments`,
-    request: ({ body, note, answers }) => ({ body, note, reply_to: answers?.id }),
+    request: ({ body, note, interrupt, answers }) => ({
+      body,
+      note,
+      interrupt,
+      reply_to: answers?.id,
+    }),
     onIssue: true,
   });
   const thread = new Thread(visit, writer.replyTo);
   const picture = dispatchPicture((seq) => thread.reveal(seq));
-  const [needs, assigner, tasks, spend] = [
+  const [needs, tasks, assigner, editor] = [
     threadNeeds(id),
-    reassignment(id),
     taskList(id),
-    spending(id),
+    reassignment(),
+    editing(),
   ];
+  const forms = { Edit: editor.node, Assign: assigner.node, "Remove a secret": secretRemoval(id) };
   const [head, about] = [new Region(), new Region(h("dl", { class: "card about" }))];
   const body = h(
     "div",
     { hidden: true },
-    assigner.node,
+    Object.values(forms),
     about.node,
     needs.node,
     tasks.open,
@@ -51,26 +58,29 @@ export function page(visit) {
   async function load() {
     /** @type {Wire.Issue} */
     const issue = await get(`issues/${id}`);
-    /** @type {[Wire.Task[], Wire.ThreadSummary, void]} */
-    const [newest, summary] = await Promise.all([
+    /** @type {[Wire.Task[], Wire.ThreadSummary, Wire.UsageTotal, void]} */
+    const [newest, summary, usage] = await Promise.all([
       all("tasks", { issue: id, newest_first: true }, MOST_TASKS),
       needs.load(),
+      get("usage", { issue: id }),
       thread.load(),
     ]);
-    const usage = await spend([issue, newest.map(({ state, attempt }) => [state, attempt])]);
+    const failed = issue.failed_tasks ?? [];
+    const shown = await withOlder(newest, [...(summary.open_tasks ?? []), ...failed]);
     if (!body.isConnected) return;
     document.title = `#${issue.number} ${issue.title} · Squadpost`;
     writer.keepInPlace(() => {
       body.hidden = false;
-      head.show(issue, () => heading(issue, assigner.node));
+      head.show(issue, () => heading(issue, forms));
       assigner.show(issue);
+      editor.show(issue);
       const { children, after, budget } = issue;
       about.show([children, after, budget, summary.branches, usage], () =>
         relations(issue, summary.branches, usage),
       );
       needs.show(summary);
-      tasks.show(newest, issue.failed_tasks ?? [], summary.attention);
-      picture.show(thread.comments, newest.toReversed());
+      tasks.show(shown, failed, summary.attention);
+      picture.show(thread.comments, shown.toReversed());
       thread.draw();
     });
     await writer.foresee();
@@ -80,17 +90,13 @@ export function page(visit) {
 }
 
 /**
- * Reads what the issue has spent, again only when the work on it has moved.
- * @param {string} id
+ * @param {Wire.Task[]} newest
+ * @param {string[]} wanted The tasks that are shown however old they are.
+ * @returns {Promise<Wire.Task[]>}
  */
-function spending(id) {
-  /** @type {{work: string, usage: Wire.UsageTotal} | undefined} */
-  let known;
-  return async (/** @type {unknown} */ state) => {
-    const work = JSON.stringify(state);
-    if (known?.work !== work) known = { work, usage: await get("usage", { issue: id }) };
-    return known.usage;
-  };
+async function withOlder(newest, wanted) {
+  const missing = wanted.filter((id) => newest.every((task) => task.id !== id));
+  return [...newest, ...(await Promise.all(missing.map((id) => get(`tasks/${id}`))))];
 }
 
 /**

@@ -1,7 +1,7 @@
 // The page that finds issues, and opens new ones.
 
 import { form, opener } from "./actions.js";
-import { ApiError } from "./api.js";
+import { ApiError, get } from "./api.js";
 import { partyField } from "./directory.js";
 import { Region, h } from "./dom.js";
 import { Draft } from "./drafts.js";
@@ -45,14 +45,16 @@ export function page(visit) {
     const filter = Object.fromEntries(keys.map((key) => [key, query.get(key)]));
     const status = query.get("status") ?? "open";
     const filtered = Object.values(filter).some(Boolean) || status === "closed";
+    const [, number] = filter.q?.match(/^#(\d{1,15})$/) ?? [];
+    pager.node.hidden = Boolean(number);
     try {
       const asked = { ...filter, status: status === "any" ? null : status, usage: true, limit: 50 };
       /** @type {Wire.Issue[]} */
-      const found = await pager.read("issues", asked);
+      const found = number ? [await numbered(number)] : await pager.read("issues", asked);
       results.show([found, filtered], () => (found.length > 0 ? rows(found) : nothing(filtered)));
     } catch (error) {
       // A name that is half typed is no fault, and the answer says which names are close.
-      if (!(error instanceof ApiError && error.status === 422)) throw error;
+      if (!(error instanceof ApiError && [404, 422].includes(error.status))) throw error;
       results.show(error.message, () => empty(sentence(error.message)));
     }
   }
@@ -68,6 +70,16 @@ export function page(visit) {
 }
 
 /**
+ * @param {string} number
+ * @returns {Promise<Wire.Issue>}
+ */
+async function numbered(number) {
+  /** @type {Wire.Issue} */
+  const issue = await get(`issues/${number}`);
+  return { ...issue, usage: await get("usage", { issue: number }) };
+}
+
+/**
  * @param {URLSearchParams} query
  * @param {import("./main.js").Visit["ask"]} ask
  */
@@ -75,7 +87,7 @@ function filters(query, ask) {
   const words = h("input", {
     type: "search",
     value: query.get("q"),
-    placeholder: "Words in the title",
+    placeholder: "Words in the title, or #7",
     "aria-label": "Words in the title",
   });
   const assignee = partyField("assignees", {

@@ -31,6 +31,22 @@ export function threadLink(
   return h("a", { class: "title", href: `#/threads/${id}${place(seq)}` }, label);
 }
 
+/**
+ * For below a text whose middle has been left out.
+ * @param {string} thread
+ * @param {number} seq
+ * @param {boolean} isIssue
+ */
+export function restLink(thread, seq, isIssue) {
+  const href = `#/${isIssue ? "issues" : "threads"}/${thread}${place(seq)}`;
+  return h(
+    "p",
+    { class: "warning" },
+    "Its middle is left out. ",
+    h("a", { href }, "Read all of it"),
+  );
+}
+
 /** @param {Wire.Participants} participants */
 export function conversationName({ between, squad }) {
   if (between.length === 0) return ["The channel of ", squad && name(squad)];

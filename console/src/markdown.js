@@ -9,7 +9,6 @@ const BATCH_BODIES = 100;
 /** JSON takes at most 6 bytes for a character, and a request at most 1 MiB. */
 const BATCH_CHARS = 160_000;
 const MOST_KEPT = 2000;
-const WEB_ADDRESS = /(https?:\/\/[^\s<>"]*[^\s<>"'.,;:!?)\]])/;
 const TAGS = /** @type {const} */ ({
   emphasis: "em",
   strong: "strong",
@@ -47,11 +46,7 @@ export async function parse(bodies) {
 /** @param {string} body */
 export function markdown(body) {
   const tree = trees.get(body) ?? verbatim(body);
-  return h(
-    "div",
-    { class: "markdown", dir: "auto" },
-    tree.map((node) => draw(node, false)),
-  );
+  return h("div", { class: "markdown", dir: "auto" }, tree.map(draw));
 }
 
 /**
@@ -64,16 +59,13 @@ function verbatim(text) {
 
 /**
  * @param {Wire.MarkdownNode} node
- * @param {boolean} inLink
  * @returns {Child}
  */
-function draw(node, inLink) {
-  const inner =
-    "children" in node && node.children.map((child) => draw(child, inLink || node.kind === "link"));
+function draw(node) {
+  const inner = "children" in node && node.children.map(draw);
   switch (node.kind) {
     case "text":
-      if (inLink) return node.text;
-      return node.text.split(WEB_ADDRESS).map((part, i) => (i % 2 ? link(part, part) : part));
+      return node.text;
     case "code":
       return h("code", {}, node.text);
     case "code_block":

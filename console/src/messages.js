@@ -1,22 +1,23 @@
 // The page of the human's inbox and conversations, and of starting a new one.
 
 import { opener } from "./actions.js";
-import { get } from "./api.js";
+import { all, get } from "./api.js";
 import { composer } from "./composer.js";
 import { partyField } from "./directory.js";
-import { h } from "./dom.js";
+import { Region, h } from "./dom.js";
 import { inbox } from "./inbox.js";
 import { conversationName, threadLink } from "./links.js";
-import { Pager } from "./paging.js";
 import { entry, listCard, name, pageHead, section, time } from "./widgets.js";
+
+const CONVERSATIONS_IN_VIEW = 50;
 
 /**
  * @param {import("./main.js").Visit} visit
  * @returns {import("./main.js").Page}
  */
 export function page(visit) {
-  const [mail, pager] = [inbox(visit), new Pager(visit, "conversations")];
-  const list = listCard(({ id }) => id, row, "No conversations yet.", pager.node);
+  const [mail, foot] = [inbox(visit), new Region(h("p", { class: "more" }))];
+  const list = listCard(({ id }) => id, row, "No conversations yet.", foot.node);
   const writer = composer({
     draft: "new message",
     path: "messages",
@@ -31,8 +32,15 @@ export function page(visit) {
 
   async function loadConversations() {
     /** @type {Wire.Conversation[]} */
-    const found = await pager.read("conversations", { limit: 50 });
-    list.show(found.toSorted((a, b) => Date.parse(b.last.sent_at) - Date.parse(a.last.sent_at)));
+    const found = await all("conversations");
+    // The service has them by name.
+    const sorted = found.toSorted(
+      (a, b) => Date.parse(b.last.sent_at) - Date.parse(a.last.sent_at),
+    );
+    const older = sorted.splice(visit.query.has("all") ? Infinity : CONVERSATIONS_IN_VIEW).length;
+    const onclick = () => visit.ask({ all: "true" });
+    list.show(sorted);
+    foot.show(older, () => older > 0 && h("button", { onclick }, `Show ${older} older`));
   }
 
   const load = async () =>

@@ -5,7 +5,7 @@ import { ApiError, call, get } from "./api.js";
 import { budgetTools } from "./budget.js";
 import { h } from "./dom.js";
 import { Draft } from "./drafts.js";
-import { conversationName, threadLink } from "./links.js";
+import { conversationName, restLink, threadLink } from "./links.js";
 import { markdown } from "./markdown.js";
 import { retryButton } from "./task-rows.js";
 import { entry, facts, names, person, pill, sentence, tail, time } from "./widgets.js";
@@ -60,7 +60,7 @@ function where({ issue_number }) {
  * @returns {Parts}
  */
 function question(item) {
-  const { thread_id, issue_id, comment_id, from, options, detail } = item;
+  const { thread_id, issue_id, comment_id, from, options, detail, seq, truncated } = item;
   const draft = new Draft(`answer to ${comment_id}`, { body: "" });
   /** @type {HTMLTextAreaElement} */
   const area = h("textarea", {
@@ -96,6 +96,7 @@ function question(item) {
     facts: [from && [person(from), " asks"]],
     body: [
       markdown(detail),
+      truncated && thread_id && seq && restLink(thread_id, seq, Boolean(issue_id)),
       h("div", { class: "tools" }, offered),
       form({ class: "answer" }, "Answer", () => answer(area.value), [area]),
     ],

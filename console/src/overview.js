@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import { Region, h } from "./dom.js";
-import { issueLink } from "./links.js";
+import { issueLink, restLink } from "./links.js";
 import { markdown, parse } from "./markdown.js";
 import { keyOfNeed, need, questionsOf } from "./needs.js";
 import { keyOfTask, taskRow } from "./task-rows.js";
@@ -127,11 +127,7 @@ function summary({ needs_you, failed, finished, running, waiting, usage, usage_s
    */
   const counted = (label, state, { items, more }) =>
     figure(`${items.length}${more ? "+" : ""}`, label, items.length > 0 ? state : "none");
-  const day = new Date(usage_since).toLocaleDateString("en", {
-    month: "short",
-    day: "numeric",
-    timeZone: "UTC",
-  });
+  const start = new Date(usage_since).toLocaleString("en", { weekday: "short", hour: "numeric" });
   const spent = usage.usd == null ? words.count(usage.runs, "run") : words.cost(usage);
   return [
     counted("need you", "needs_you", needs_you),
@@ -139,7 +135,7 @@ function summary({ needs_you, failed, finished, running, waiting, usage, usage_s
     counted("finished", "finished", finished),
     counted("running", "running", running),
     counted("waiting", "", waiting),
-    figure(spent, h("a", { href: "#/spend" }, `since ${day}, UTC`), ""),
+    figure(spent, h("a", { href: "#/spend" }, `since ${start}`), ""),
   ];
 }
 
@@ -164,5 +160,9 @@ function finishedRow({ issue, sub_issues, answer, code }) {
       code && branch(code),
     ),
   ];
-  return entry(head, null, answer && markdown(answer.text));
+  return entry(
+    head,
+    null,
+    answer && [markdown(answer.text), answer.truncated && restLink(issue.id, answer.seq, true)],
+  );
 }

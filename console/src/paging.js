@@ -2,26 +2,24 @@
 
 import { get } from "./api.js";
 import { Region, h } from "./dom.js";
-import { count, fold } from "./words.js";
+import { count, matching } from "./words.js";
 
 /** One of the service's lists, a page at a time, so that a poll never reads more than that. */
 export class Pager {
   #visit;
-  #key;
   #buttons = new Region(h("p", { class: "more pager" }));
   node = this.#buttons.node;
   /** Whether the list had other pages when it was last read. */
   hasOthers = false;
 
   /** @param {import("./main.js").Visit} visit */
-  constructor(visit, key = "pages") {
+  constructor(visit) {
     this.#visit = visit;
-    this.#key = key;
   }
 
   /** The change to the address that goes back to the first page. */
   get rewound() {
-    return { [this.#key]: "" };
+    return { pages: "" };
   }
 
   /**
@@ -31,12 +29,12 @@ export class Pager {
    * @returns {Promise<T[]>}
    */
   async read(path, query) {
-    const trail = this.#visit.query.get(this.#key)?.split(".") ?? [];
+    const trail = this.#visit.query.get("pages")?.split(".") ?? [];
     /** @type {{items: T[], next?: string | null}} */
     const { items, next } = await get(path, { ...query, cursor: trail.at(-1) });
     const turn = (/** @type {string} */ label, /** @type {string[] | false} */ to) => {
       const onclick = () => {
-        this.#visit.ask({ [this.#key]: (to || []).join(".") });
+        this.#visit.ask({ pages: (to || []).join(".") });
         this.node.parentElement?.scrollIntoView({ block: "start" });
       };
       return h("button", { disabled: !to, onclick }, label);
@@ -88,8 +86,7 @@ export class NameList {
    */
   pageOf(items) {
     const [{ query }, { key, size }] = [this.#visit, this.#options];
-    const typed = fold(query.get(key) ?? "");
-    const found = items.filter(({ name }) => fold(name).includes(typed));
+    const found = matching(items, query.get(key) ?? "");
     const asked = Math.floor(Number(query.get(`${key}_first`)));
     const first = asked > 0 && asked < found.length ? asked : 0;
     return { shown: found.slice(first, first + size), place: { first, total: found.length } };

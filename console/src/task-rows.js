@@ -1,7 +1,7 @@
 // A task as a row: where it stands, why, and what can be done about it.
 
 import { action } from "./actions.js";
-import { call } from "./api.js";
+import { ApiError, call } from "./api.js";
 import { h } from "./dom.js";
 import { threadLink } from "./links.js";
 import { entry, facts, names, person, pill, sentence, stopwatch, tail, time } from "./widgets.js";
@@ -67,15 +67,25 @@ function timing({ state, attempt, created_at, started_at, ended_at }) {
  * @param {Wire.Named} agent
  */
 export function retryButton(id, agent) {
-  const retry = () =>
-    call("POST", `tasks/${id}/retry`).then(() => `Gave the task of ${agent.name} new attempts.`);
+  async function retry() {
+    /** @type {Wire.Task} */
+    const { state } = await call("POST", `tasks/${id}/retry`);
+    return `The task of ${agent.name} is ${state} again.`;
+  }
   return action("Retry", retry);
 }
 
 /** @param {Wire.Task} task */
 function cancelButton({ id, agent, issue_number }) {
   const which = `the task of ${agent.name}${issue_number == null ? "" : ` in #${issue_number}`}`;
-  const cancel = () => call("POST", `tasks/${id}/cancel`).then(() => `Cancelled ${which}.`);
+  async function cancel() {
+    /** @type {Wire.Task} */
+    const { state, reason } = await call("POST", `tasks/${id}/cancel`);
+    if (reason === "cancelled") return `Cancelled ${which}.`;
+    const ending =
+      state === "done" ? "finished" : state === "failed" ? "failed" : "been called off";
+    throw new ApiError(409, `It had already ${ending}, so nothing was cancelled.`);
+  }
   const question = {
     title: `Cancel ${which}?`,
     detail:

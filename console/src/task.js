@@ -19,6 +19,8 @@ import * as words from "./words.js";
 /** A terminal's codes for colour and the cursor, which a page would show as litter. */
 // eslint-disable-next-line no-control-regex
 const TERMINAL_CODES = /\x1b\[[0-9;?]*[A-Za-z]/g;
+/** How long a secret that has been removed from a log can stay on a page that is open. */
+const REREAD_MS = 30_000;
 
 /**
  * @param {import("./main.js").Visit} visit
@@ -82,11 +84,12 @@ function describe({ ending, started_at, ended_at, usage, code, last_words, error
   ];
 }
 
-/** Reads each stretch of a run's log once, and stays at its end unless it is scrolled away. */
+/** Follows a run's log, and stays at its end unless it is scrolled away. */
 class Log {
   node = h("pre", { class: "log tail", tabindex: 0, role: "log", "aria-label": "Log" });
   #path;
   #run = 0;
+  #rereadAt = 0;
   /** @type {string | undefined} */
   #cursor;
 
@@ -97,19 +100,22 @@ class Log {
 
   /** @param {number} run */
   async follow(run) {
-    if (run !== this.#run) {
-      [this.#run, this.#cursor] = [run, undefined];
-      this.node.replaceChildren();
-    }
+    const isAfresh = run !== this.#run || Date.now() > this.#rereadAt;
+    let [cursor, text, isGone] = [isAfresh ? undefined : this.#cursor, "", false];
     for (let more = true; more;) {
       /** @type {Wire.LogPart} */
-      const part = await get(this.#path, { run, cursor: this.#cursor });
-      if (part.missing > 0) this.node.append(`\n[${words.count(part.missing, "byte")} not kept]\n`);
-      if (part.text) this.node.append(part.text.replace(TERMINAL_CODES, ""));
-      this.node.dataset.otherwise = part.expired
-        ? "This run's log is no longer kept."
-        : "Nothing has been logged.";
-      [this.#cursor, more] = [part.next, part.more];
+      const part = await get(this.#path, { run, cursor });
+      if (part.missing > 0) text += `\n[${words.count(part.missing, "byte")} not kept]\n`;
+      text += part.text;
+      [cursor, more, isGone] = [part.next, part.more, part.expired];
     }
+    text = isGone ? "" : text.replace(TERMINAL_CODES, "");
+    [this.#run, this.#cursor] = [run, cursor];
+    if (isAfresh) this.#rereadAt = Date.now() + REREAD_MS;
+    if (!isAfresh && !isGone) this.node.append(...(text ? [text] : []));
+    else if (this.node.textContent !== text) this.node.textContent = text;
+    this.node.dataset.otherwise = isGone
+      ? "This run's log is no longer kept."
+      : "Nothing has been logged.";
   }
 }

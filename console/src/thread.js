@@ -43,21 +43,22 @@ export class Thread {
     return listed.sort((a, b) => a.seq - b.seq);
   }
 
-  /** Reads the newest comments' receipts, one stretch of the earlier ones in turn, and new bodies. */
+  /**
+   * Reads the newest comments, and one stretch of the earlier ones in turn: their receipts move on,
+   * and an edit or a redaction changes their bodies. What has not changed is not sent again.
+   */
   async load() {
     /** @type {Wire.Comment[]} */
-    const newest = await all(this.#path, { last: WINDOW, without_bodies: true });
+    const newest = await all(this.#path, { last: WINDOW });
     const start = newest[0]?.seq ?? 1;
     this.#first ||= start;
-    const last = this.comments.at(-1)?.seq ?? this.#first - 1;
-    if ((newest.at(-1)?.seq ?? 0) > last) this.#keep(await all(this.#path, { after: last }));
-    await this.#update(newest);
+    const next = (this.comments.at(-1)?.seq ?? this.#first - 1) + 1;
+    if (next < start) await this.#fetch(next, start - next);
+    this.#keep(newest);
 
     const stretches = Math.ceil((start - this.#first) / WINDOW);
-    if (stretches > 0) {
-      const after = this.#first - 1 + (this.#polls++ % stretches) * WINDOW;
-      await this.#update(await all(this.#path, { after, without_bodies: true }, WINDOW));
-    }
+    if (stretches > 0)
+      await this.#fetch(this.#first + (this.#polls++ % stretches) * WINDOW, WINDOW);
     if (this.#linked > 0 && this.#linked < this.#first) await this.#fetch(this.#linked, 1);
     await parse([...this.#known.values()].map(({ body }) => body));
   }
@@ -67,13 +68,17 @@ export class Thread {
     this.#older.node.hidden = !linked || linked.seq > left;
     if (linked && linked.seq <= left) this.#older.show([linked]);
     this.#list.show(this.comments);
-    const showEarlier = async () => {
-      const first = Math.max(this.#first - WINDOW, 1);
+    const showMore = (/** @type {number} */ number) => async () => {
+      const first = Math.max(this.#first - number, 1);
       await this.#fetch(first, this.#first - first);
       this.#first = first;
     };
-    const more = [`${count(left, "earlier comment")} `, action("Show earlier", showEarlier)];
-    this.#earlier.show(left, () => left > 0 && h("p", { class: "more earlier" }, more));
+    const more = [
+      count(left, "earlier comment"),
+      action("Show earlier", showMore(WINDOW)),
+      left > WINDOW && action("Show all", showMore(left)),
+    ];
+    this.#earlier.show(left, () => left > 0 && h("p", { class: "more pager earlier" }, more));
     if (linked && !this.#hasRevealed) this.reveal(linked.seq);
     this.#hasRevealed = true;
   }
@@ -81,19 +86,6 @@ export class Thread {
   /** @param {number} seq */
   reveal(seq) {
     (seq < this.#first ? this.#older : this.#list).reveal(seq);
-  }
-
-  /**
-   * A body changes only by a redaction.
-   * @param {Wire.Comment[]} bare Without their bodies.
-   */
-  async #update(bare) {
-    for (const comment of bare) {
-      const known = this.#known.get(comment.seq);
-      if (comment.redacted_by && !known?.redacted_by) await this.#fetch(comment.seq, 1);
-      else if (known)
-        this.#keep([{ ...comment, body: known.body, redacted_by: known.redacted_by }]);
-    }
   }
 
   /**

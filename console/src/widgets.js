@@ -64,7 +64,9 @@ export function stopwatch(instant) {
  * @param {string} detail
  */
 export function sentence(detail) {
-  return detail.split(/`([a-z-][\w /:-]*)`/).map((part, i) => (i % 2 ? h("code", {}, part) : part));
+  return detail
+    .split(/`([a-z-][\w ./:-]*)`/)
+    .map((part, i) => (i % 2 ? h("code", {}, part) : part));
 }
 
 /** @param {Children} children */
@@ -143,6 +145,20 @@ export function facts(...parts) {
  */
 export function tail(text) {
   return h("pre", { class: "tail", tabindex: 0 }, text.trimEnd());
+}
+
+/**
+ * Shows the start of a text that is too high, with a button for the rest.
+ * @param {HTMLElement} text
+ */
+export function clamped(text) {
+  const onclick = () => text.classList.remove("clamped");
+  const more = h("button", { class: "rest", hidden: true, onclick }, "Show all of it");
+  text.classList.add("clamped");
+  new ResizeObserver(() => (more.hidden = text.scrollHeight <= text.clientHeight + 1)).observe(
+    text,
+  );
+  return [text, more];
 }
 
 /** @param {Wire.Named[]} parties */

@@ -42,6 +42,8 @@ const CAUSES = {
 /** @type {Record<string, string>} */
 const OUTCOMES = { waiting: "its answer is still owed", silent: "said nothing" };
 
+export const PRIORITIES = { 0: "P0, first", 1: "P1", 2: "P2, the default", 3: "P3, last" };
+
 /** @param {string} code */
 export function outcome(code) {
   return OUTCOMES[code] ?? code;
@@ -142,4 +144,17 @@ export function budget({ runs, tokens, usd }) {
  */
 export function fold(text) {
   return text.normalize("NFKC").toLowerCase();
+}
+
+/**
+ * The one whose name is `typed`, then those whose names start with it, and then those that hold it.
+ * @template {Wire.Named} T
+ * @param {T[]} parties
+ * @param {string} typed
+ */
+export function matching(parties, typed) {
+  const start = fold(typed);
+  const rank = (/** @type {T} */ { name }) =>
+    fold(name) === start ? 0 : fold(name).startsWith(start) ? 1 : 2;
+  return parties.filter(({ name }) => fold(name).includes(start)).sort((a, b) => rank(a) - rank(b));
 }

@@ -37,6 +37,12 @@ test("the name that was typed in full is the one that Enter takes", async (t) =>
   await reads(page.getByRole("listbox").getByRole("option"), ["web squad", "web-dev agent"]);
   await page.keyboard.press("Enter");
   assert.equal(await area.inputValue(), "@web ");
+
+  for (const name of ["Ada", "Ada Lovelace"]) await owner.create("humans", name);
+  await area.pressSequentially("@Ada");
+  await reads(page.getByRole("listbox").locator(".name"), ["Ada", "Ada Lovelace"]);
+  await page.keyboard.type("\n\n");
+  assert.equal(await area.inputValue(), "@web @Ada \n");
 });
 
 test("in a squad's view the pause is the squad's, and a filtered list has none", async (t) => {

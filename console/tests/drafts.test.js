@@ -98,3 +98,23 @@ test("a half-written issue, message and answer outlive a reload, and the issue i
   await page.getByRole("heading", { name: "Half" }).waitFor();
   assert.equal((await owner.get("issues?q=Half")).items.length, 1);
 });
+
+test("what is on its way cannot be edited, and a reply begun meanwhile keeps its target", async (t) => {
+  const { owner, open } = await start(t);
+  const { reviewer, issue } = await team(owner);
+  await reviewer.say(issue, "May I help?");
+  const page = await open(`issues/${issue.id}`);
+  const held = new Promise((resolve) =>
+    page.route(`**/v1/issues/${issue.id}/comments`, resolve, { times: 1 }),
+  );
+  await areaOf(page).fill("First");
+  await page.keyboard.press("Control+Enter");
+  const sending = await held;
+  await page.keyboard.press("Home");
+  await page.keyboard.type("The ");
+  await press(page, "Reply to comment 2");
+  await sending.continue();
+  await becomes(() => areaOf(page).inputValue(), "");
+  await page.getByText("Replying to c2, by reviewer").waitFor();
+  assert.deepEqual((await owner.bodies(issue)).slice(2), ["First"]);
+});

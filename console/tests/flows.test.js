@@ -98,7 +98,7 @@ test("a budget that holds work says so, and is raised, released and discarded", 
   await region(page, "Tasks").getByText("over budget").waitFor();
   await press(held, "Raise");
   await page.keyboard.press("Enter");
-  await held.getByText("That is the budget as it stands").waitFor();
+  await held.getByText("has used 1 run in all").waitFor();
   await shoot(page, "budget");
   await held.getByLabel("Runs").fill("2");
   await page.keyboard.press("Enter");

@@ -103,3 +103,96 @@ test("rows name their issue or their parties, and a relative link keeps its addr
     .getByRole("link", { name: "#1 Fix the login page" })
     .waitFor();
 });
+
+test("a long question and a long answer keep their ends, and lead to the rest", async (t) => {
+  const { owner, open } = await start(t);
+  const filler = "One more consideration.\n".repeat(150);
+  const asker = await hire(owner, "asker", "Migrate");
+  const question = `${filler}The middle.\n${filler}This drops the tables. Go ahead?`;
+  await asker.agent.say(asker.issue, question, { ask: true, options: ["Yes", "No"] });
+  const { agent } = await hire(owner, "worker", "Ship");
+  await agent.report(await agent.claim(), "complete", `${filler}but the deploy failed`);
+  const page = await open("overview");
+  const isWhole = (node) => node.scrollHeight <= node.clientHeight + 1;
+  for (const [title, end] of [
+    ["Ship", /\[…\].*but the deploy failed$/s],
+    ["Migrate", /\[…\].*This drops the tables. Go ahead\?$/s],
+  ]) {
+    const text = row(page, "Read all of it").filter({ hasText: title }).locator(".markdown");
+    assert.match(await text.innerText(), end);
+    assert(await text.evaluate(isWhole));
+  }
+  await region(page, "Needs you").getByRole("link", { name: "Read all of it" }).click();
+  const whole = page.locator(".comment").filter({ hasText: "The middle." });
+  await press(whole, "Show all of it");
+  await button(whole, "Show all of it").waitFor({ state: "hidden" });
+  assert(await whole.locator(".markdown").evaluate(isWhole));
+});
+
+test("an open task is listed and drawn however many have come and gone since", async (t) => {
+  const { owner, open } = await start(t);
+  const { agent, issue } = await hire(owner, "slow", "Long haul");
+  await agent.claim();
+  await owner.create("agents", "absent");
+  await owner.say(issue, "@absent hello");
+  const quick = await owner.create("agents", "quick");
+  for (let n = 0; n < 21; n++) {
+    await owner.say(issue, "@quick again");
+    await quick.report(await quick.claim(), "complete", "Done.");
+  }
+  const page = await open(`issues/${issue.id}`);
+  await becomes(
+    async () => (await region(page, "Tasks").locator(".person").allInnerTexts()).sort(),
+    ["absent", "slow"],
+  );
+  await page.locator(".caption").getByText("running").waitFor();
+});
+
+test("a mention in the inbox leads to its comment, and a long thread can be shown whole", async (t) => {
+  const { owner, open } = await start(t);
+  const { agent, issue } = await hire(owner, "chatty", "Talk");
+  await agent.say(issue, "@owner look here");
+  for (let n = 0; n < 70; n++) await agent.say(issue, `Note ${n}`, { note: true });
+  const page = await open("messages");
+  await row(page, "look here").getByRole("link").click();
+  await page.locator(".comment:focus").getByText("look here").waitFor();
+  await press(page, "Show all");
+  await becomes(() => page.locator(".seq:visible").count(), 72);
+});
+
+test("the newest conversation, an exact name and an issue's number come first", async (t) => {
+  const { owner, open } = await start(t);
+  for (let n = 10; n < 65; n++) {
+    await owner.create("agents", `a${n}-dev`);
+    await owner.post("messages", { to: `a${n}-dev`, body: "Hello" });
+  }
+  await owner.create("agents", "dev");
+  await owner.post("messages", { to: "dev", body: "Hello" });
+  const page = await open("messages");
+  const conversations = region(page, "Conversations").locator(".title");
+  await reads(conversations.first(), ["You and dev"]);
+  await press(page, "Show 6 older");
+  await reads(conversations.last(), ["You and a10-dev"]);
+
+  await go(page, "agents?q=dev");
+  await reads(page.locator("tbody .person").first(), ["dev"]);
+
+  for (const title of ["Old", "After #1"]) await owner.post("issues", { title });
+  await owner.patch("issues/1", { status: "closed" });
+  await go(page, "issues");
+  await page.getByLabel("Words in the title").fill("#1");
+  await reads(page.locator("a.title"), ["#1 Old"]);
+  await page.getByLabel("Words in the title").fill("#9");
+  await page.locator(".empty").getByText("no issue").waitFor();
+});
+
+test("the service's bare address leads to the console, and one in a comment to its end", async (t) => {
+  const { url, owner, open } = await start(t);
+  const addresses = ["https://a.example/Rust_(language)", "https://a.example/p/__init__.py"];
+  await owner.post("issues", { title: "Links", body: `(${addresses[0]})，${addresses[1]}然后` });
+  const page = await open("issues/1");
+  const links = () => page.locator(".markdown a").evaluateAll((all) => all.map((a) => a.href));
+  await becomes(links, addresses);
+  await page.goto(url);
+  await page.getByRole("heading", { name: "Overview" }).waitFor();
+});

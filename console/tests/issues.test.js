@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { team } from "./actors.js";
-import { becomes, confirm, press, reads, shoot, start } from "./harness.js";
+import { becomes, complains, confirm, press, reads, shoot, start, tells } from "./harness.js";
 
 const receiptsOf = (page, seq) =>
   page
@@ -159,4 +159,55 @@ test("an issue is opened, reassigned and replied to", async (t) => {
   await page.keyboard.type("Yes");
   await page.keyboard.press("Control+Enter");
   await reads(receiptsOf(page, 4), ["delivered reviewer in reply"]);
+});
+
+test("an edit changes only what was changed in it, and not over somebody else's", async (t) => {
+  const { owner, open } = await start(t);
+  await team(owner);
+  const page = await open("issues/1");
+  await press(page, "Edit");
+  await page.getByRole("textbox", { name: "Body" }).fill("It hangs in Firefox too.");
+  await page.getByLabel("Priority").selectOption("0");
+  await shoot(page, "edit");
+  await owner.patch("issues/1", { title: "Fix signing in", priority: 3 });
+  await page.getByRole("heading", { name: "Fix signing in" }).waitFor();
+  await press(page, "Save");
+  await complains(page, "#1 has changed meanwhile: its priority is P3");
+  await page.waitForResponse("**/v1/usage*");
+  await press(page, "Save");
+  await tells(page, "Saved #1.");
+  await reads(page.locator(".comments .markdown").first(), ["It hangs in Firefox too."]);
+  const { title, priority } = await owner.get("issues/1");
+  assert.deepEqual([title, priority], ["Fix signing in", 0]);
+});
+
+test("a comment interrupts the run, and a secret leaves the thread and an open log", async (t) => {
+  const { owner, open } = await start(t);
+  const { lead, issue } = await team(owner);
+  const task = await lead.claim();
+  await lead.post(`tasks/${task.id}/log`, { lease: task.lease, offset: 0, text: "key hunter2" });
+  await lead.say(issue, "The key is hunter2.");
+  const page = await open("issues/1");
+  const log = await page.context().newPage();
+  await log.clock.install();
+  await log.goto(page.url().replace("issues/1", `tasks/${task.id}`));
+  await reads(log.getByRole("log"), ["key hunter2"]);
+
+  await press(page, "Remove a secret");
+  await page.keyboard.type("hunter3");
+  await press(page, "Remove it");
+  await complains(page, "Nothing here holds that text");
+  await page.getByLabel("The text to remove").fill("hunter2");
+  await press(page, "Remove it");
+  await tells(page, /Removed it from \d places/);
+  await page.getByText("hunter2").waitFor({ state: "detached" });
+  await log.clock.fastForward(30_000);
+  await log.getByText("hunter2").waitFor({ state: "detached" });
+
+  await page.getByRole("textbox", { name: "Comment" }).fill("Use a cookie instead.");
+  await page.getByLabel("Interrupt the runs under way").check();
+  await press(page, "Comment");
+  await page.locator(".comments").getByText("Use a cookie instead.").waitFor();
+  await assert.rejects(lead.report(task, "heartbeat"), /lease_lost/);
+  assert.equal(await page.getByLabel("Interrupt the runs under way").isChecked(), false);
 });

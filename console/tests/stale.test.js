@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { hire, loop, team } from "./actors.js";
-import { button, complains, confirm, press, reads, region, row, start } from "./harness.js";
+import { button, complains, confirm, go, press, reads, region, row, start } from "./harness.js";
 
 test("the preview and the pause banner follow what others change", async (t) => {
   const { owner, open } = await start(t);
@@ -65,4 +65,26 @@ test("a task's clock runs only while it does", async (t) => {
   await agent.report(task, "hand-back");
   await region(page, "Tasks").getByText("asked").waitFor();
   assert.equal(await page.locator("[data-since]").count(), 0);
+});
+
+test("spend follows a sub-issue and a run under way, and an agent shows its work on a message", async (t) => {
+  const { owner, open } = await start(t);
+  const parent = await hire(owner, "lead", "Whole");
+  await parent.agent.claim();
+  const { agent } = await hire(owner, "worker", "Part", { parent: parent.issue.id });
+  const task = await agent.claim();
+  await owner.say({ id: 2 }, "@worker and then more");
+  await agent.report(task, "heartbeat", undefined, { usage: { usd: 0.5 } });
+  const page = await open("overview");
+  await page.locator(".figures").getByText("$0.50").waitFor();
+  await go(page, "issues/1");
+  await region(page, "Tasks").waitFor();
+  await agent.report(task, "complete", "Done.", { usage: { usd: 0.75 } });
+  await page.locator(".about").getByText("$0.75").waitFor();
+
+  const helper = await owner.create("agents", "helper");
+  await go(page, "agents?q=helper");
+  await owner.post("messages", { to: "helper", body: "Hello" });
+  await helper.claim();
+  await page.getByText("in 1 conversation").waitFor();
 });
