@@ -108,7 +108,7 @@ export interface components {
             next?: string | null;
         };
         Attention: {
-            /** @description `question`, `loop`, `budget`, `failed` or `stuck`. More may be added. */
+            /** @description `question`, `loop`, `budget`, `failed`, `stuck` or `clash`. More may be added. */
             kind: string;
             thread_id?: components["schemas"]["ThreadId"] | null;
             issue_id?: components["schemas"]["ThreadId"] | null;
@@ -174,6 +174,33 @@ export interface components {
             raise_to?: components["schemas"]["Budget"] | null;
             saw?: components["schemas"]["SeenHold"] | null;
         };
+        Candidate: {
+            issue: components["schemas"]["Issue"];
+            /** @description `ready`, `needs_a_look`, or `null` while there is nothing for a person to do about it. */
+            group?: string | null;
+            /** @description Why it is not on the ready branch. It is empty if it is. */
+            detail: string;
+            /** @description The command line that deals with it. */
+            command: string;
+            /** @description It is to be on the ready branch, if it fits. */
+            is_due: boolean;
+            /** @description A person may land it by name. */
+            may_land: boolean;
+            /** @description Its code is part of that of an issue above it, and lands with that. */
+            is_carried: boolean;
+            /** @description Those of the list that must land before it. */
+            needs: components["schemas"]["ThreadId"][];
+            /** @description The issues that it is part of, the nearest first. */
+            above: components["schemas"]["ThreadId"][];
+            mending?: components["schemas"]["Mending"] | null;
+            author?: components["schemas"]["Named"] | null;
+            /** @description Its agent's words. Past 2,000 bytes, they have `[…]` for their middle. */
+            answer?: string | null;
+        };
+        /** @description The newest 500 open issues with code, in the order in which they land. */
+        Candidates: {
+            items: components["schemas"]["Candidate"][];
+        };
         Cause: {
             /**
              * @description `paused`, `archived`, `busy`, `after`, `retry`, `provider_limit`, `budget` or `no_runner`. More may be
@@ -206,6 +233,8 @@ export interface components {
             clashes: string[];
             /** @default null */
             check: components["schemas"]["CheckFacts"] | null;
+            /** @default null */
+            diff: components["schemas"]["Diff"] | null;
             /**
              * @description The agent wrote what is new in `code`. It cannot answer while that fails the check.
              * @default false
@@ -342,6 +371,15 @@ export interface components {
             /** @description Shown this once. */
             token: string;
         };
+        /** @description The change from an issue's `start` to its `commit`. */
+        Diff: {
+            /** @description As `git diff` prints it, with the tests first. It has at most 100,000 bytes. */
+            text: string;
+            /** @description The rest did not fit. */
+            is_cut?: boolean;
+            /** @description Those of its files that define the tests. */
+            tests?: string[];
+        };
         DirectOutcome: {
             /** @description `queued`, `blocked` or `held`. */
             status: components["schemas"]["Status"];
@@ -440,6 +478,23 @@ export interface components {
             truncated?: boolean;
             /** @description Squadpost's own line about the code. */
             evidence?: string | null;
+        };
+        /** @description What came of putting one commit of an issue on the ready branch, or on the base. */
+        Fit: "stacked" | "left_out" | "carried" | "base_fails" | {
+            /** @description With the issues before it, in these files. */
+            conflicts: string[];
+        } | {
+            /** @description Together with the issues before it. This is the end of the check's output. */
+            fails: string;
+        } | "merging" | "not_merged" | "merged";
+        Fits: {
+            /** @description In the order of the ready branch. */
+            items: components["schemas"]["IssueFit"][];
+        };
+        FitsTaken: {
+            /** @description Those that are being merged. Nobody can reject them until that is over. */
+            merging: components["schemas"]["ThreadId"][];
+            turn?: components["schemas"]["ThreadId"] | null;
         };
         /**
          * @description What the squad gate does when a roster cannot be read for a passing reason.
@@ -549,6 +604,8 @@ export interface components {
             failed_tasks?: components["schemas"]["TaskId"][];
             code?: components["schemas"]["IssueCode"] | null;
             check?: components["schemas"]["Check"] | null;
+            /** @description `ready`, `clashes`, `merged`, `rejected` or `null`. More may be added. */
+            landing?: string | null;
             gate?: components["schemas"]["Named"] | null;
             /** @description Squads that have been invited by a mention. */
             guests: components["schemas"]["Named"][];
@@ -581,6 +638,13 @@ export interface components {
             start: string;
             /** @description The remote that the branch was pushed to. */
             remote?: string | null;
+        };
+        /** @description One about other code than the issue has now changes nothing. */
+        IssueFit: {
+            issue: components["schemas"]["ThreadId"];
+            commit: string;
+            fit: components["schemas"]["Fit"];
+            mending?: components["schemas"]["Mending"] | null;
         };
         /** @description A field that is missing stays as it is; `null` unassigns. */
         IssuePatch: {
@@ -634,10 +698,13 @@ export interface components {
             check?: components["schemas"]["Check"] | null;
             pull?: components["schemas"]["PullHead"] | null;
             parent?: components["schemas"]["Relative"] | null;
-            /** @description The issues that it comes after. */
+            /** @description The issues that it or its sub-issues come after. */
             after: components["schemas"]["Relative"][];
             /** @description Those of its newest 50 that have finished. */
             sub_issues: components["schemas"]["Relative"][];
+            mending?: components["schemas"]["Mending"] | null;
+            /** @description This run is to start from that merge. */
+            is_sent_back?: boolean;
         };
         LogBatch: {
             lease: string;
@@ -757,6 +824,13 @@ export interface components {
              * @default null
              */
             role: string | null;
+        };
+        /** @description What an issue that does not fit is to go on from. */
+        Mending: {
+            /** @description Its code with the ready branch merged in, conflicts and all. */
+            commit: string;
+            /** @description The parent of `commit` that has the ready branch's files, and so none of the issue's change. */
+            start: string;
         };
         Message: {
             id: components["schemas"]["MessageId"];
@@ -895,11 +969,15 @@ export interface components {
         };
         Overview: {
             since: components["schemas"]["Timestamp"];
-            /** @description The caller's attention list, less its failures. */
+            /** @description The caller's attention list, less its failures and clashes. */
             needs_you: components["schemas"]["Section_Attention"];
             /** @description The tasks that ended without an answer, and whose work nobody has been asked to do since. */
             failed: components["schemas"]["Section_Task"];
-            /** @description Newest first. */
+            /** @description What `squadpost merge` would land, in that order, however long ago it finished. */
+            ready: components["schemas"]["Section_Candidate"];
+            /** @description Finished code that it would not. */
+            needs_a_look: components["schemas"]["Section_Candidate"];
+            /** @description Newest first. It has those two groups' issues too. */
             finished: components["schemas"]["Section_Finished"];
             running: components["schemas"]["Section_Task"];
             /** @description The open tasks that are not running, oldest first. The `cause` of each says why. */
@@ -966,7 +1044,7 @@ export interface components {
         };
         Page_Attention: {
             items: {
-                /** @description `question`, `loop`, `budget`, `failed` or `stuck`. More may be added. */
+                /** @description `question`, `loop`, `budget`, `failed`, `stuck` or `clash`. More may be added. */
                 kind: string;
                 thread_id?: components["schemas"]["ThreadId"] | null;
                 issue_id?: components["schemas"]["ThreadId"] | null;
@@ -1117,6 +1195,8 @@ export interface components {
                 failed_tasks?: components["schemas"]["TaskId"][];
                 code?: components["schemas"]["IssueCode"] | null;
                 check?: components["schemas"]["Check"] | null;
+                /** @description `ready`, `clashes`, `merged`, `rejected` or `null`. More may be added. */
+                landing?: string | null;
                 gate?: components["schemas"]["Named"] | null;
                 /** @description Squads that have been invited by a mention. */
                 guests: components["schemas"]["Named"][];
@@ -1407,6 +1487,27 @@ export interface components {
             /** @description At least 4 characters. Each of its lines that has 8 or more is also removed by itself. */
             text: string;
         };
+        Rejected: {
+            /** @description The issue, and then the open ones that depend on it, as they stood before. */
+            items: components["schemas"]["SubIssue"][];
+        };
+        Rejection: {
+            /**
+             * @description Only says which issues would be rejected.
+             * @default false
+             */
+            dry_run: boolean;
+            /**
+             * @description The numbers that a dry run gave. It is refused if there are others by now.
+             * @default null
+             */
+            only: number[] | null;
+            /**
+             * @description The code that the caller has seen. It is refused if the issue has other code by now.
+             * @default null
+             */
+            commit: string | null;
+        };
         /** @description Another issue, on whose code one builds. */
         Relative: {
             id: components["schemas"]["ThreadId"];
@@ -1465,6 +1566,14 @@ export interface components {
             session: components["schemas"]["Session"];
             /** @description Only what is new since that session's last briefing. */
             briefing: string;
+        };
+        /** @description An issue's code, for a person to judge. */
+        Review: {
+            code?: components["schemas"]["IssueCode"] | null;
+            check?: components["schemas"]["Check"] | null;
+            /** @description The end of the check's output, if it failed on this code. */
+            output?: string | null;
+            diff?: components["schemas"]["Diff"] | null;
         };
         RuleOutcome: {
             /** @description `target`, `squad_gate`, `allow_list`, `loop_guard`, `pause` or `wait_for_all`. */
@@ -1532,7 +1641,7 @@ export interface components {
         /** @description The first 20 of a list. */
         Section_Attention: {
             items: {
-                /** @description `question`, `loop`, `budget`, `failed` or `stuck`. More may be added. */
+                /** @description `question`, `loop`, `budget`, `failed`, `stuck` or `clash`. More may be added. */
                 kind: string;
                 thread_id?: components["schemas"]["ThreadId"] | null;
                 issue_id?: components["schemas"]["ThreadId"] | null;
@@ -1567,6 +1676,34 @@ export interface components {
             more: boolean;
         };
         /** @description The first 20 of a list. */
+        Section_Candidate: {
+            items: {
+                issue: components["schemas"]["Issue"];
+                /** @description `ready`, `needs_a_look`, or `null` while there is nothing for a person to do about it. */
+                group?: string | null;
+                /** @description Why it is not on the ready branch. It is empty if it is. */
+                detail: string;
+                /** @description The command line that deals with it. */
+                command: string;
+                /** @description It is to be on the ready branch, if it fits. */
+                is_due: boolean;
+                /** @description A person may land it by name. */
+                may_land: boolean;
+                /** @description Its code is part of that of an issue above it, and lands with that. */
+                is_carried: boolean;
+                /** @description Those of the list that must land before it. */
+                needs: components["schemas"]["ThreadId"][];
+                /** @description The issues that it is part of, the nearest first. */
+                above: components["schemas"]["ThreadId"][];
+                mending?: components["schemas"]["Mending"] | null;
+                author?: components["schemas"]["Named"] | null;
+                /** @description Its agent's words. Past 2,000 bytes, they have `[…]` for their middle. */
+                answer?: string | null;
+            }[];
+            /** @description Whether there may be others. */
+            more: boolean;
+        };
+        /** @description The first 20 of a list. */
         Section_Finished: {
             items: {
                 issue: components["schemas"]["Issue"];
@@ -1574,6 +1711,8 @@ export interface components {
                 sub_issues: number;
                 answer?: components["schemas"]["FinalAnswer"] | null;
                 code?: components["schemas"]["Code"] | null;
+                /** @description `ready`, `needs_a_look`, `no_code_changed` or `null`, for it or its sub-issues. */
+                group?: string | null;
             }[];
             /** @description Whether there may be others. */
             more: boolean;
@@ -1709,6 +1848,8 @@ export interface components {
             /** Format: uint64 */
             issue_number?: number | null;
             code?: components["schemas"]["Code"] | null;
+            /** @description Its work is another issue's, and so no part of this one's own change. */
+            is_ground?: boolean;
         };
         Squad: {
             id: components["schemas"]["SquadId"];
@@ -1990,6 +2131,8 @@ export type Bodies = components['schemas']['Bodies'];
 export type Branch = components['schemas']['Branch'];
 export type Budget = components['schemas']['Budget'];
 export type BudgetRelease = components['schemas']['BudgetRelease'];
+export type Candidate = components['schemas']['Candidate'];
+export type Candidates = components['schemas']['Candidates'];
 export type Cause = components['schemas']['Cause'];
 export type Change = components['schemas']['Change'];
 export type Check = components['schemas']['Check'];
@@ -2003,6 +2146,7 @@ export type CommentKind = components['schemas']['CommentKind'];
 export type Completion = components['schemas']['Completion'];
 export type Conversation = components['schemas']['Conversation'];
 export type CreatedActor = components['schemas']['CreatedActor'];
+export type Diff = components['schemas']['Diff'];
 export type DirectOutcome = components['schemas']['DirectOutcome'];
 export type Discard = components['schemas']['Discard'];
 export type Discarded = components['schemas']['Discarded'];
@@ -2015,6 +2159,9 @@ export type EndpointTest = components['schemas']['EndpointTest'];
 export type EndpointUrl = components['schemas']['EndpointUrl'];
 export type Explanation = components['schemas']['Explanation'];
 export type FinalAnswer = components['schemas']['FinalAnswer'];
+export type Fit = components['schemas']['Fit'];
+export type Fits = components['schemas']['Fits'];
+export type FitsTaken = components['schemas']['FitsTaken'];
 export type GateOnError = components['schemas']['GateOnError'];
 export type GiveUp = components['schemas']['GiveUp'];
 export type Grid = components['schemas']['Grid'];
@@ -2026,6 +2173,7 @@ export type Holder = components['schemas']['Holder'];
 export type Interface = components['schemas']['Interface'];
 export type Issue = components['schemas']['Issue'];
 export type IssueCode = components['schemas']['IssueCode'];
+export type IssueFit = components['schemas']['IssueFit'];
 export type IssuePatch = components['schemas']['IssuePatch'];
 export type IssueRef = components['schemas']['IssueRef'];
 export type IssueStatus = components['schemas']['IssueStatus'];
@@ -2040,6 +2188,7 @@ export type MarkdownNode = components['schemas']['MarkdownNode'];
 export type Me = components['schemas']['Me'];
 export type Member = components['schemas']['Member'];
 export type Membership = components['schemas']['Membership'];
+export type Mending = components['schemas']['Mending'];
 export type Message = components['schemas']['Message'];
 export type MessageId = components['schemas']['MessageId'];
 export type Named = components['schemas']['Named'];
@@ -2081,12 +2230,15 @@ export type Reason = components['schemas']['Reason'];
 export type Receipt = components['schemas']['Receipt'];
 export type Redacted = components['schemas']['Redacted'];
 export type Redaction = components['schemas']['Redaction'];
+export type Rejected = components['schemas']['Rejected'];
+export type Rejection = components['schemas']['Rejection'];
 export type Relative = components['schemas']['Relative'];
 export type Release = components['schemas']['Release'];
 export type Released = components['schemas']['Released'];
 export type Report = components['schemas']['Report'];
 export type Repository = components['schemas']['Repository'];
 export type Resume = components['schemas']['Resume'];
+export type Review = components['schemas']['Review'];
 export type RuleOutcome = components['schemas']['RuleOutcome'];
 export type Run = components['schemas']['Run'];
 export type RunningTask = components['schemas']['RunningTask'];
@@ -2096,6 +2248,7 @@ export type ScheduleId = components['schemas']['ScheduleId'];
 export type Scope = components['schemas']['Scope'];
 export type Seat = components['schemas']['Seat'];
 export type Section_Attention = components['schemas']['Section_Attention'];
+export type Section_Candidate = components['schemas']['Section_Candidate'];
 export type Section_Finished = components['schemas']['Section_Finished'];
 export type Section_Task = components['schemas']['Section_Task'];
 export type SeenHold = components['schemas']['SeenHold'];

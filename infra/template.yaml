@@ -268,6 +268,10 @@ Resources:
   HandBackTask: { Type: *route, Properties: { <<: *tasks, RouteKey: "POST /v1/tasks/{id}/hand-back" } }
   StopTasks: { Type: *route, Properties: { <<: *tasks, RouteKey: "POST /v1/tasks/stop" } }
   GetStatus: { Type: *route, Properties: { <<: *tasks, RouteKey: "GET /v1/status" } }
+  ListCandidates: { Type: *route, Properties: { <<: *tasks, RouteKey: "GET /v1/landing" } }
+  ReportFits: { Type: *route, Properties: { <<: *tasks, RouteKey: "POST /v1/landing" } }
+  RejectIssue: { Type: *route, Properties: { <<: *tasks, RouteKey: "POST /v1/issues/{id}/reject" } }
+  GetDiff: { Type: *route, Properties: { <<: *tasks, RouteKey: "GET /v1/issues/{id}/diff" } }
   GetUsage: { Type: *route, Properties: { <<: *tasks, RouteKey: "GET /v1/usage" } }
   ReleaseBudget: { Type: *route, Properties: { <<: *tasks, RouteKey: "POST /v1/budgets/release" } }
   RetryTask: { Type: *route, Properties: { <<: *tasks, RouteKey: "POST /v1/tasks/{id}/retry" } }
@@ -306,6 +310,7 @@ Resources:
       GetConsoleFile, CreateAgent, ChangeAgent, CreateHuman, ChangeHuman, CreateSquad, ChangeSquad,
       DeleteSquad, AddMember, RemoveMember, ChangeSettings, ListTokens, IssueToken, RevokeToken,
       ListConversations, GetThread, MarkRead, RedactText,
+      ListCandidates, ReportFits, RejectIssue, GetDiff,
       ListSchedules, AddSchedule, ReplaceSchedule, RunSchedule, RemoveSchedule,
       ListEndpoints, AddEndpoint, ChangeEndpoint, TestEndpoint, RemoveEndpoint,
       ListIssues, CreateIssue, GetIssue, ChangeIssue, ListComments, PostComment, SendMessage,

@@ -8,9 +8,9 @@ use clap::{Parser, Subcommand};
 
 use crate::commands::{
     actas, agent, apply, ask, attention, bootstrap, budget, comment, completions, console, demo,
-    doctor, down, export, forge, give_up, holds, hook, hooks, human, import, inbox, init, issue,
-    join, leave, mcp, migrate, notify, pause, redact, redrive, run, schedule, send, serve,
-    settings, squad, status, task, thread, token, up, usage, whoami, why,
+    diff, doctor, down, export, forge, give_up, holds, hook, hooks, human, import, inbox, init,
+    issue, join, leave, mcp, merge, migrate, notify, pause, redact, redrive, reject, run, schedule,
+    send, serve, settings, squad, status, task, thread, token, up, usage, whoami, why,
 };
 use crate::context::{Context, Options};
 use crate::exit::Exit;
@@ -66,8 +66,14 @@ enum Command {
     Ask(ask::Args),
     /// In a run: say that the task cannot be done
     GiveUp(give_up::Args),
-    /// Show what needs you, what failed, finished and runs, and what it cost
+    /// Show what needs you, what is ready, has failed and runs, and what it cost
     Status(status::Args),
+    /// Show an issue's own change
+    Diff(diff::Args),
+    /// Land the issues that are ready on their base, and close them
+    Merge(merge::Args),
+    /// Close issues, and keep their code from landing
+    Reject(reject::Args),
     /// List the questions, failures, budgets and held loops that wait for you
     Attention(attention::Args),
     /// Send a message to an actor, or to a squad's channel
@@ -156,6 +162,9 @@ impl Cli {
             Command::Ask(args) => args.run(context),
             Command::GiveUp(args) => args.run(context),
             Command::Status(args) => args.run(context),
+            Command::Diff(args) => args.run(context),
+            Command::Merge(args) => args.run(context),
+            Command::Reject(args) => args.run(context),
             Command::Attention(args) => args.run(context),
             Command::Send(args) => args.run(context),
             Command::Inbox(args) => args.run(context),

@@ -51,7 +51,8 @@ impl Context {
         self.choice.acting()?.client()
     }
 
-    /// As [`client`](Self::client), for a command that only reads. The owner needs no service.
+    /// As [`client`](Self::client), for a command that needs no agent at work. The owner needs
+    /// no service for it.
     pub(crate) fn reader(&self) -> Result<Client> {
         let error = match self.client() {
             Ok(client) => return Ok(client),

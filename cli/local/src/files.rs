@@ -25,7 +25,7 @@ pub fn if_present<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
 }
 
 /// `None` if the file is missing. `advice` is for one that is damaged.
-pub(crate) fn read_json<T: DeserializeOwned>(path: &Path, advice: &str) -> Result<Option<T>> {
+pub fn read_json<T: DeserializeOwned>(path: &Path, advice: &str) -> Result<Option<T>> {
     let read = || -> Result<Option<T>> {
         Ok(if_present(fs::read(path))?.map(|json| serde_json::from_slice(&json)).transpose()?)
     };

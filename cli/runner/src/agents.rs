@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
+use std::sync::mpsc::SyncSender;
 use std::time::{Duration, SystemTime};
 use std::{env, fmt};
 
@@ -13,13 +14,14 @@ use squadpost_domain::{ActorId, ActorKind, PartyKind, Ref, Timestamp};
 use squadpost_local::credentials::{self, ATTEMPT, ISSUE_ID, TASK_ID, TASK_ROLE};
 use squadpost_local::runtime::Runtime;
 use squadpost_team::{Launch, Team};
-use squadpost_wire::{ActorPatch, Claimed, PageQuery};
+use squadpost_wire::{Actor, ActorPatch, Claimed, PageQuery};
 
 use crate::cap::Cap;
 use crate::executable::Executable;
 use crate::program::Program;
 use crate::report_file::VARIABLE as REPORT;
 use crate::secrets::Secrets;
+use crate::worktree::Recipe;
 use crate::{Echo, Log, LogLine, Options, Tried, sandbox, state};
 
 /// A human has started a runner without saying for whom.
@@ -43,6 +45,8 @@ pub(crate) struct Agent {
     pub(crate) lease: Duration,
     pub(crate) secrets: Secrets,
     pub(crate) echo: Option<Echo>,
+    /// Is told when a run has ended.
+    pub(crate) ended: SyncSender<()>,
     log: Log,
 }
 
@@ -89,8 +93,12 @@ pub(crate) fn now() -> Timestamp {
 }
 
 /// Checks every command and folder first: a task must not use up its attempts on a typo.
-pub(crate) fn resolve(options: &Options, client: &Client) -> Result<Vec<Agent>> {
-    let me = client.me()?.value;
+pub(crate) fn resolve(
+    options: &Options,
+    client: &Client,
+    me: &Actor,
+    ended: &SyncSender<()>,
+) -> Result<Vec<Agent>> {
     let mut named_secrets = options.secrets.clone();
     let (base, wanted) = match &options.team {
         Some(file) => {
@@ -98,11 +106,11 @@ pub(crate) fn resolve(options: &Options, client: &Client) -> Result<Vec<Agent>> 
             named_secrets = secrets_named(options, &team);
             (folder_of(file), from_team(options, file, team)?)
         }
-        None if options.agents.is_empty() && me.actor.kind == ActorKind::Human => {
-            bail!(NoAgentNamed { human: me.actor.name })
+        None if options.agents.is_empty() && me.kind == ActorKind::Human => {
+            bail!(NoAgentNamed { human: me.name.clone() })
         }
         None if options.agents.is_empty() => {
-            (Path::new(""), vec![(me.actor.id.to_string(), Launch::default())])
+            (Path::new(""), vec![(me.id.to_string(), Launch::default())])
         }
         None => (
             Path::new(""),
@@ -130,14 +138,15 @@ pub(crate) fn resolve(options: &Options, client: &Client) -> Result<Vec<Agent>> 
         }
         let failed = || format!("cannot serve {name}");
         let program = Program::new(options, &launch, base, &named_secrets).with_context(failed)?;
-        let client = if id == me.actor.id {
+        let client = if id == me.id {
             client.clone()
         } else {
             state::sign_in(client, id).with_context(failed)?
         };
         let Options { lease, echo, log, .. } = *options;
         let (secrets, pushes) = (secrets_of(&program, &named_secrets), Pushes::default());
-        agents.push(Agent { id, name, client, pushes, program, lease, secrets, echo, log });
+        let ended = ended.clone();
+        agents.push(Agent { id, name, client, pushes, program, lease, secrets, echo, ended, log });
     }
     if agents.iter().any(|agent| agent.program.sandbox.is_on()) {
         sandbox::prove()?;
@@ -175,6 +184,18 @@ pub fn check_team(options: &Options, file: &Path) -> Result<()> {
         is_confined |= program.with_context(|| format!("cannot serve {name}"))?.sandbox.is_on();
     }
     if is_confined { sandbox::prove() } else { Ok(()) }
+}
+
+/// Records how a team file's agents check their code, as its runner would.
+pub fn record_team(options: &Options, file: &Path) -> Result<()> {
+    let (team, mut programs) = (Team::read(file)?, Vec::new());
+    let secrets = secrets_named(options, &team);
+    for (name, launch) in from_team(options, file, team)? {
+        programs.push((name, Program::new(options, &launch, folder_of(file), &secrets)?));
+    }
+    let repositories =
+        programs.iter().filter_map(|(name, it)| Some((&**name, it.repository.as_ref()?)));
+    Recipe::record(repositories, true).map(drop)
 }
 
 /// Tries each `setup` and `check` of a team file on its base, for which it needs no service.

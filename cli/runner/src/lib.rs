@@ -29,19 +29,21 @@ mod usage;
 mod worker;
 mod worktree;
 
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
 use squadpost_client::Client;
+use squadpost_domain::ActorKind;
 
-pub use self::agents::{NoAgentNamed, check_team, try_bases};
+pub use self::agents::{NoAgentNamed, check_team, record_team, try_bases};
 pub use self::guard::{GUARD_COMMAND, guard};
 pub use self::options::{Echo, Log, LogLine, Options};
 use self::shutdown::Shutdown;
 use self::worker::Worker;
-pub use self::worktree::Tried;
+pub use self::worktree::{Dock, Landed, Merged, NotLanded, Tried};
+use self::worktree::{Keeper, Recipe};
 
 /// How a runner ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,7 +64,15 @@ pub fn run(
 ) -> Result<Outcome> {
     // Each run holds a few files, and each agent a connection.
     squadpost_local::open_files::raise_limit();
-    let agents: Vec<_> = agents::resolve(options, client)?.into_iter().map(Arc::new).collect();
+    let (me, (ended, endings)) = (client.me()?.value.actor, mpsc::sync_channel(1));
+    let agents = agents::resolve(options, client, &me, &ended)?;
+    let agents = Vec::from_iter(agents.into_iter().map(Arc::new));
+    let repositories =
+        agents.iter().filter_map(|it| Some((&*it.name, it.program.repository.as_ref()?)));
+    let mut recipes =
+        Recipe::record(repositories, options.team.is_some() && options.agents.is_empty())?;
+    recipes.retain(|_| options.team.is_some() && me.kind == ActorKind::Human);
+    let keeper = Keeper::new(recipes, client, options.log)?;
     if options.once.is_none() {
         // If this fails, the service has them try again within half an hour.
         let _ = agents::try_logins_again(&agents, client);
@@ -75,9 +85,13 @@ pub fn run(
         .collect::<Result<_>>()?;
     ready()?;
     match options.once {
-        Some(timeout) => once(workers, &shutdown, timeout).inspect(|_| tidier.tidy()),
+        Some(timeout) => once(workers, &shutdown, timeout).inspect(|_| {
+            keeper.keep_once(&shutdown);
+            tidier.tidy();
+        }),
         None => {
             tidier.repeat_until(Arc::clone(&shutdown));
+            keeper.keep_until(Arc::clone(&shutdown), endings);
             Ok(serve(workers, &shutdown))
         }
     }

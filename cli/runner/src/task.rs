@@ -107,6 +107,7 @@ impl Attempt<'_> {
             agent.log("trouble", format_args!("the log of task {name} is not whole: {error}"));
         }
         self.announce(&record.ending, &reported);
+        let _ = agent.ended.try_send(());
         match (record.ending, reported) {
             (Ending::Trouble(_), _) => Verdict::Troubled,
             (_, Ok(task)) if task.state == TaskState::Done => Verdict::Completed,
@@ -134,6 +135,7 @@ impl Attempt<'_> {
         {
             record.ending = self.trouble(&error);
         }
+        checkout.add_diff(&mut change);
         if let Some(failed) = change.check.as_ref().filter(|check| !check.succeeded) {
             self.remark("the check has failed:");
             failed.output.lines().for_each(|line| self.log.write(line));

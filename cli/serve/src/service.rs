@@ -32,7 +32,7 @@ const BACKLOG: u32 = 4096;
 #[derive(Debug)]
 pub enum Storage {
     Folder,
-    /// Only to read it. Nothing goes on in the background, and no other command finds the service.
+    /// For one command. Nothing goes on in the background, and no other command finds the service.
     FolderAtRest,
     Stack {
         name: String,

@@ -15,6 +15,7 @@ mod forge;
 mod gateway;
 pub mod harness;
 mod inbox;
+mod landing;
 mod live;
 mod manual;
 mod operator;

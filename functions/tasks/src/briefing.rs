@@ -15,7 +15,7 @@ use squadpost_store::records::{
 use squadpost_store::{Address, Record, Unit};
 use squadpost_wire as wire;
 
-use crate::{answer, code};
+use crate::{answer, lineage};
 
 /// How far back the thread is searched for what a briefing quotes.
 const EARLIER_COMMENTS: usize = 100;
@@ -87,7 +87,7 @@ pub(crate) async fn prefetch_keys(
         news.items.iter().flat_map(|it| [it.from.map(PartyId::from), it.squad.map(PartyId::from)]);
     let said = news.items.iter().map(|it| Comment::at(it.comment));
     let keys = keys.chain(named.flatten().map(Party::at)).chain(said);
-    Ok(keys.chain(code::prefetch_keys(thread)).collect())
+    Ok(keys.chain(lineage::prefetch_keys(thread)).collect())
 }
 
 /// For after [`prefetch_keys`] has been loaded.
@@ -126,7 +126,7 @@ pub(crate) async fn prepare(
     use_names(unit, quoted.into_iter().flatten().chain(answers).collect()).await?;
     let overheard =
         unit.get_all::<Comment>(news.items.iter().map(|it| it.comment).collect()).await?;
-    let lineage = code::lineage(unit, thread, &children).await?;
+    let lineage = lineage::of(unit, task, thread, &children).await?;
     let omitted = task.triggers.len() - triggers.len();
     let briefing = Briefing {
         task,
@@ -154,6 +154,7 @@ pub(crate) async fn prepare(
     };
     let left_off = unit.get::<LeftOff>((thread.id, task.agent)).await?;
     let (session, code) = left_off.map(|it| (it.session, it.code)).unwrap_or_default();
+    let code = code.filter(|_| !thread.is_merged());
     let resume =
         session.map(|(session, seq)| wire::Resume { session, briefing: briefing.write_since(seq) });
     Ok(Brief { text: briefing.write(), comments: shown, omitted, resume, code, sources, lineage })
@@ -251,10 +252,16 @@ async fn sources(unit: &Unit, task: &Task, triggers: &[Comment]) -> Result<Vec<w
     unit.load(places.iter().flat_map(|&it| [LeftOff::at(it), Thread::at(it.0)]).collect()).await?;
     let mut sources = Vec::new();
     for (thread_id, agent) in places {
+        let there: Thread = unit.require(thread_id).await?;
+        let is_own = there.is_within(thread.id) || there.above() == Some(thread.id);
+        if there.id != thread.id && is_own && !lineage::may_be_taken_in(&there) {
+            continue;
+        }
         sources.push(wire::Source {
             agent: view::named(&directory, agent),
             thread_id,
-            issue_number: unit.require::<Thread>(thread_id).await?.number(),
+            issue_number: there.number(),
+            is_ground: !is_own && !thread_id.is_conversation(),
             code: unit.get::<LeftOff>((thread_id, agent)).await?.and_then(|it| it.code),
         });
     }

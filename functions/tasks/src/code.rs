@@ -1,67 +1,30 @@
-//! An issue's code: what a claim is told of it, and what a report changes.
+//! An issue's code: what a report changes, and what follows from that.
 
 use squadpost_domain::code::IssueCode;
-use squadpost_domain::{CheckVerdict, Task, Thread, ThreadId, limits, text};
+use squadpost_domain::{CheckVerdict, Task, limits, text};
 use squadpost_engine::tasks::would_answer;
-use squadpost_engine::{Error, Result, validate};
-use squadpost_store::records::CodeRecord;
-use squadpost_store::{Address, Record, Unit};
-use squadpost_wire::{Change, Lineage, Relative};
+use squadpost_engine::{Error, Result, landing, validate};
+use squadpost_store::Unit;
+use squadpost_store::records::{CodeRecord, Review};
+use squadpost_wire::{Change, Diff};
 
 /// Of a check's. A task's error has room for this and its heading.
 const OUTPUT_BYTES: usize = 3_500;
-
-/// The issue, its parent and those that it comes after.
-pub(crate) fn prefetch_keys(thread: &Thread) -> impl Iterator<Item = Address> {
-    let ids = |issue: &squadpost_domain::Issue| {
-        [&[thread.id][..], issue.parent.as_slice(), &issue.after].concat()
-    };
-    thread.issue().into_iter().flat_map(ids).map(CodeRecord::at)
-}
-
-/// `None` for a conversation. The records of all these issues have been loaded.
-pub(crate) async fn lineage(
-    unit: &Unit,
-    thread: &Thread,
-    children: &[Thread],
-) -> Result<Option<Lineage>> {
-    let Some(issue) = thread.issue() else { return Ok(None) };
-    let own = unit.get::<CodeRecord>(thread.id).await?;
-    let check = own.as_ref().and_then(CodeRecord::judged).map(|(_, check)| check);
-    let (code, pull) = own.map(|record| (record.code, record.pull)).unwrap_or_default();
-    let finished = children.iter().filter(|child| child.unblocks() && !child.is_closed());
-    Ok(Some(Lineage {
-        code,
-        check,
-        pull,
-        parent: relatives(unit, Vec::from_iter(issue.parent)).await?.pop(),
-        after: relatives(unit, issue.after.clone()).await?,
-        sub_issues: relatives(unit, finished.map(|child| child.id).collect()).await?,
-    }))
-}
-
-async fn relatives(unit: &Unit, ids: Vec<ThreadId>) -> Result<Vec<Relative>> {
-    let mut relatives = Vec::new();
-    for thread in unit.get_all::<Thread>(ids).await? {
-        relatives.push(Relative {
-            id: thread.id,
-            number: thread.number().unwrap_or_default(),
-            closed: thread.is_closed(),
-            code: unit.get::<CodeRecord>(thread.id).await?.and_then(|record| record.code),
-        });
-    }
-    Ok(relatives)
-}
+pub(crate) const NONE_CHANGED: &str = "no code changed";
 
 pub(crate) fn check(task: &Task, change: &Change) -> Result<()> {
-    let Change { code, includes, conflicts, clashes, check, note, .. } = change;
+    let Change { code, includes, conflicts, clashes, check, diff, note, .. } = change;
     if (code.is_some() || check.is_some()) && task.thread.is_conversation() {
         return Err(Error::invalid(
             "change",
             "only an issue has `code` and `check`; leave them out",
         ));
     }
-    let tests = check.iter().map(|check| &check.changed_tests);
+    if diff.as_ref().is_some_and(|diff| diff.text.len() > Diff::BYTES) {
+        let cause = format!("`diff` has at most {} bytes; cut it, and set `is_cut`", Diff::BYTES);
+        return Err(Error::invalid("change", cause));
+    }
+    let tests = check.iter().map(|it| &it.changed_tests).chain(diff.iter().map(|it| &it.tests));
     for list in [includes, conflicts, clashes].into_iter().chain(tests.clone()) {
         validate::within("change", list.len(), 0..=Change::MOST_ITEMS)?;
     }
@@ -82,12 +45,13 @@ pub(crate) fn check(task: &Task, change: &Change) -> Result<()> {
 
 /// The issue's record with a report taken in. Runs that end together may report in any order.
 async fn updated(unit: &Unit, task: &Task, change: &Change) -> Result<CodeRecord> {
-    let mut record = unit.get(task.thread).await?.unwrap_or_else(|| CodeRecord::new(task.thread));
+    let mut record = landing::code_of(unit, task.thread).await?;
     if let Some(code) = &change.code {
         let is_new = record.code.as_ref().is_none_or(|known| known.commit != code.commit);
         if !is_new || !record.includes.iter().any(|start| code.commit.starts_with(start)) {
             (record.code, record.includes) = (Some(code.clone()), change.includes.clone());
             record.author = Some(task.agent).filter(|_| change.is_author).or(record.author);
+            record.reporter.get_or_insert(task.agent);
         }
     }
     let is_current = |commit: &str| record.code.as_ref().is_some_and(|it| it.commit == commit);
@@ -98,10 +62,29 @@ async fn updated(unit: &Unit, task: &Task, change: &Change) -> Result<CodeRecord
 }
 
 pub(crate) async fn stage(unit: &Unit, task: &Task, change: &Change) -> Result<()> {
-    if change.code.is_some() || change.check.is_some() {
-        unit.put(&updated(unit, task, change).await?);
+    if change.code.is_none() && change.check.is_none() {
+        return Ok(());
+    }
+    let record = updated(unit, task, change).await?;
+    unit.put(&record);
+    let is_current = |commit: &String| commit == record.commit();
+    let diff = change
+        .diff
+        .clone()
+        .filter(|_| change.code.as_ref().is_some_and(|it| is_current(&it.commit)));
+    let failed = change.check.as_ref().filter(|it| is_current(&it.commit) && !it.succeeded);
+    if diff.is_some() || failed.is_some() {
+        let Diff { text, is_cut, tests } = diff.unwrap_or_default();
+        let output = failed.map_or("", |it| text::tail(it.output.trim(), OUTPUT_BYTES)).to_owned();
+        let commit = record.commit().to_owned();
+        unit.overwrite(&Review { issue: task.thread, commit, diff: text, is_cut, tests, output });
     }
     Ok(())
+}
+
+/// That of the issue's code once `change` is taken in, unless it has none.
+pub(crate) async fn commit(unit: &Unit, task: &Task, change: &Change) -> Result<Option<String>> {
+    Ok(updated(unit, task, change).await?.judged().map(|(code, _)| code.commit.clone()))
 }
 
 /// Why a run that completes with `result` has failed all the same. One that waits has not: it may
@@ -165,5 +148,5 @@ pub(crate) async fn evidence(
     }
     let record = updated(unit, task, change.unwrap_or(&Change::default())).await?;
     let line = record.judged().map(|(code, check)| check.evidence(code));
-    Ok(line.or_else(|| change.map(|_| "no code changed".to_owned())))
+    Ok(line.or_else(|| change.map(|_| NONE_CHANGED.to_owned())))
 }

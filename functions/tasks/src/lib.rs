@@ -7,12 +7,16 @@ mod budgets;
 mod claim;
 mod code;
 mod control;
+mod landing;
 mod lease;
+mod lineage;
 mod list;
 mod log;
 mod overview;
 mod runs;
 mod show;
+
+use self::landing::{fits, reject};
 
 squadpost_web::routes! {
     pub fn routes:
@@ -28,6 +32,10 @@ squadpost_web::routes! {
     control::retry,
     control::stop,
     overview::status,
+    landing::list_candidates,
+    fits::report_fits,
+    reject::reject,
+    landing::get_diff,
     budgets::usage,
     budgets::release_budget,
     runs::list_runs,

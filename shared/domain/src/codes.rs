@@ -147,6 +147,11 @@ codes! {
 }
 
 codes! {
+    /// How far an issue's code has come towards its base.
+    Landing { Ready = "ready", Clashes = "clashes", Merged = "merged", Rejected = "rejected" }
+}
+
+codes! {
     /// What came of a task that is done.
     Outcome {
         Answered = "answered",
@@ -158,7 +163,7 @@ codes! {
 
 codes! {
     /// Why something waits for a human.
-    AttentionKind { Question = "question", Loop = "loop", Budget = "budget", Failed = "failed", Stuck = "stuck" }
+    AttentionKind { Question = "question", Loop = "loop", Budget = "budget", Failed = "failed", Stuck = "stuck", Clash = "clash" }
 }
 
 codes! {

@@ -36,8 +36,8 @@ pub mod unwanted;
 pub use allow_list::AllowList;
 pub use codes::{
     AttentionKind, CheckVerdict, CommentKind, EndpointFormat, Health, Interface, IssueStatus,
-    Limit, Outcome, Progress, Reason, Status, TaskReason, TaskRole, TaskState, TickOutcome, Via,
-    WarningCode,
+    Landing, Limit, Outcome, Progress, Reason, Status, TaskReason, TaskRole, TaskState,
+    TickOutcome, Via, WarningCode,
 };
 pub use comment::{Block, Chain, Comment, Decision, Hold, Pause, Verdict, Warning};
 pub use directory::{

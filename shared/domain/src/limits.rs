@@ -46,6 +46,10 @@ pub const TICKS_KEPT: usize = 20;
 /// Messages that are marked as read while an earlier one is not.
 pub const READ_AHEAD: usize = 1_000;
 pub const ATTEMPTS: u32 = 3;
+/// How often in a row finished work goes back to its author, for not fitting.
+pub const ROUNDS: u32 = 3;
+/// The open issues with code that are looked at for landing, the newest first.
+pub const CANDIDATES: usize = 500;
 pub const WAIT_SECONDS: u64 = 25;
 pub const LEASE_SECONDS: u64 = 3_600;
 pub const PAGE_ITEMS: usize = 1_000;

@@ -17,6 +17,8 @@ pub struct Priority(u8);
 pub struct PriorityError;
 
 impl Priority {
+    pub const FIRST: Self = Self(0);
+
     pub fn number(self) -> u8 {
         self.0
     }

@@ -15,6 +15,7 @@ mod context;
 mod delivery;
 mod error;
 mod interrupt;
+pub mod landing;
 mod locks;
 pub mod metrics;
 mod migrations;

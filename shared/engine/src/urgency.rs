@@ -86,11 +86,12 @@ impl Engine {
             let thread: Thread = unit.require(id).await?;
             let places = thread.ledger.agents().into_iter().map(|agent| (agent, id));
             let mut queued = unit.get_all::<Queued>(places.collect()).await?;
-            queued.retain(|it| it.urgency != thread.urgency());
+            queued.retain(|it| it.urgency != thread.place_in_queues());
             // Each also leaves one place, and takes another.
             for some in queued.chunks(MAX_WRITES / 3) {
-                some.iter()
-                    .for_each(|it| unit.put(&Queued { urgency: thread.urgency(), ..it.clone() }));
+                some.iter().for_each(|it| {
+                    unit.put(&Queued { urgency: thread.place_in_queues(), ..it.clone() })
+                });
                 self.commit(&unit).await?;
             }
             Ok(())

@@ -9,7 +9,7 @@ use crate::{Named, Participants};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Attention {
-    /// `question`, `loop`, `budget`, `failed` or `stuck`. More may be added.
+    /// `question`, `loop`, `budget`, `failed`, `stuck` or `clash`. More may be added.
     pub kind: String,
     /// `null` for an outage, which belongs to no thread.
     pub thread_id: Option<ThreadId>,

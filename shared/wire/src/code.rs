@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use squadpost_domain::ThreadId;
-use squadpost_domain::code::{Check, CheckFacts, IssueCode, PullHead};
+use squadpost_domain::code::{Check, CheckFacts, IssueCode, Mending, PullHead};
 use utoipa::ToSchema;
 
 use crate::object;
@@ -15,11 +15,18 @@ pub struct Lineage {
     /// The verdict on that code.
     pub check: Option<Check>,
     pub pull: Option<PullHead>,
+    /// Its parent, or else the issue whose run opened it.
     pub parent: Option<Relative>,
-    /// The issues that it comes after.
+    /// The issues that it or its sub-issues come after.
     pub after: Vec<Relative>,
     /// Those of its newest 50 that have finished.
     pub sub_issues: Vec<Relative>,
+    /// The last merge of the ready branch that was made for it.
+    #[serde(default)]
+    pub mending: Option<Mending>,
+    /// This run is to start from that merge.
+    #[serde(default)]
+    pub is_sent_back: bool,
 }
 
 /// Another issue, on whose code one builds.
@@ -55,6 +62,9 @@ pub struct Change {
     /// How the owner's check went on the issue's code.
     #[serde(deserialize_with = "object::optional", skip_serializing_if = "Option::is_none")]
     pub check: Option<CheckFacts>,
+    /// The issue's own change, for people to read.
+    #[serde(deserialize_with = "object::optional", skip_serializing_if = "Option::is_none")]
+    pub diff: Option<Diff>,
     /// The agent wrote what is new in `code`. It cannot answer while that fails the check.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_author: bool,
@@ -65,6 +75,37 @@ pub struct Change {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(max_length = 16_000)]
     pub note: Option<String>,
+}
+
+/// The change from an issue's `start` to its `commit`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Diff {
+    /// As `git diff` prints it, with the tests first. It has at most 100,000 bytes.
+    pub text: String,
+    /// The rest did not fit.
+    #[serde(default)]
+    pub is_cut: bool,
+    /// Those of its files that define the tests.
+    #[serde(default)]
+    #[schema(max_items = 20)]
+    pub tests: Vec<String>,
+}
+
+impl Diff {
+    pub const BYTES: usize = 100_000;
+}
+
+/// An issue's code, for a person to judge.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Review {
+    /// `null` if nothing has changed.
+    pub code: Option<IssueCode>,
+    pub check: Option<Check>,
+    /// The end of the check's output, if it failed on this code.
+    pub output: Option<String>,
+    /// `null` if none was reported for this code.
+    pub diff: Option<Diff>,
 }
 
 impl Change {

@@ -5,7 +5,7 @@ use squadpost_domain::Timestamp;
 use squadpost_domain::run::Code;
 use utoipa::{IntoParams, ToSchema};
 
-use crate::{Attention, Issue, Named, Task, UsageTotal};
+use crate::{Attention, Candidate, Issue, Named, Task, UsageTotal};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -19,11 +19,15 @@ pub struct OverviewQuery {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Overview {
     pub since: Timestamp,
-    /// The caller's attention list, less its failures.
+    /// The caller's attention list, less its failures and clashes.
     pub needs_you: Section<Attention>,
     /// The tasks that ended without an answer, and whose work nobody has been asked to do since.
     pub failed: Section<Task>,
-    /// Newest first.
+    /// What `squadpost merge` would land, in that order, however long ago it finished.
+    pub ready: Section<Candidate>,
+    /// Finished code that it would not.
+    pub needs_a_look: Section<Candidate>,
+    /// Newest first. It has those two groups' issues too.
     pub finished: Section<Finished>,
     pub running: Section<Task>,
     /// The open tasks that are not running, oldest first. The `cause` of each says why.
@@ -52,6 +56,8 @@ pub struct Finished {
     pub answer: Option<FinalAnswer>,
     /// The issue's branch. If it has none, that of the agent that answered, or else another's.
     pub code: Option<Code>,
+    /// `ready`, `needs_a_look`, `no_code_changed` or `null`, for it or its sub-issues.
+    pub group: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -65,4 +71,8 @@ pub struct FinalAnswer {
     pub truncated: bool,
     /// Squadpost's own line about the code.
     pub evidence: Option<String>,
+}
+
+impl Finished {
+    pub const NO_CODE_CHANGED: &str = "no_code_changed";
 }

@@ -156,6 +156,9 @@ pub struct Source {
     pub issue_number: Option<u64>,
     /// What it last reported there.
     pub code: Option<Code>,
+    /// Its work is another issue's, and so no part of this one's own change.
+    #[serde(default)]
+    pub is_ground: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]

@@ -23,6 +23,7 @@ mod gate;
 mod inbox;
 mod instructions;
 mod issues;
+mod landing;
 mod ledger;
 mod logs;
 mod loop_guard;

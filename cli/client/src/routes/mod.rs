@@ -5,6 +5,7 @@ mod directory;
 mod endpoints;
 mod forge;
 mod inbox;
+mod landing;
 mod logs;
 mod schedules;
 mod tasks;

@@ -4,17 +4,18 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
 use squadpost_team::Launch;
 
 use super::environment::Environment;
 use crate::Options;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Keys {
     pub(crate) is_on: bool,
     pub(super) pass_env: Vec<String>,
     /// Variables that are secret, whatever they look like.
-    pub(super) secrets: Vec<String>,
+    pub(crate) secrets: Vec<String>,
     /// A run that could change it could turn its own sandbox off.
     pub(super) team_file: Option<PathBuf>,
     /// Resolved once, since a run might put a link in the place of one.

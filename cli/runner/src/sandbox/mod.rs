@@ -86,6 +86,16 @@ impl Sandbox {
         Self { keys, runtime, arguments: arguments.to_vec(), access, env: env.clone(), programs }
     }
 
+    /// For `setup` and the check alone.
+    pub(crate) fn for_checks(keys: Keys, env: &BTreeMap<String, String>) -> Self {
+        let (path, access) = (Path::new("/bin/sh"), Access::Write);
+        Self::new(keys, Occupant { path, runtime: None, arguments: &[], access, env })
+    }
+
+    pub(crate) fn keys(&self) -> &Keys {
+        &self.keys
+    }
+
     pub(crate) fn is_on(&self) -> bool {
         self.keys.is_on
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -326,6 +326,17 @@ impl Call {
             return Ok((false, output.stdout));
         }
         Ok((true, self.succeeded(output)?))
+    }
+
+    /// For a call that must not be cut short if this process is. It holds `lock` until it ends, and
+    /// has no pipe to break.
+    pub(super) fn detached(mut self, lock: File) -> Result<()> {
+        let mut said = tempfile::tempfile()?;
+        self.command.stdin(lock).stdout(said.try_clone()?).stderr(said.try_clone()?);
+        let (status, mut stderr) = (self.command.status().context("cannot run git")?, Vec::new());
+        said.rewind()?;
+        said.read_to_end(&mut stderr)?;
+        self.succeeded(Output { status, stdout: Vec::new(), stderr }).map(drop)
     }
 
     /// For a call that talks to another machine.

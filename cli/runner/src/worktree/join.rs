@@ -116,8 +116,11 @@ impl Checkout<'_> {
         let git = &self.repository.git;
         let mut ground = vec![base.commit.clone()];
         ground.extend(self.preface.start.ground.iter().cloned());
-        if let Some(earlier) = lineage.code.as_ref().filter(|code| git::is_id(&code.start)) {
-            ground.extend(git.commit(&earlier.start)?);
+        let earlier = lineage.code.iter().map(|code| &code.start);
+        for start in
+            earlier.chain(lineage.mending.iter().map(|it| &it.start)).filter(|it| git::is_id(it))
+        {
+            ground.extend(git.commit(start)?);
         }
         ground.sort();
         ground.dedup();

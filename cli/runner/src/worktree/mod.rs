@@ -7,19 +7,23 @@
 //! | before a run | [`checkout`], [`base`], [`setup`], [`lent`] | [`sources::plan`] |
 //! | after it | [`save`], [`snapshot`], [`screen`], [`join`], [`check`] | [`filter`], [`words`] |
 //! | at rest | [`tidy`], [`parked`] | [`state::Left`] |
+//! | once it has passed | [`landing`] | the service |
 
 mod base;
 mod check;
 mod checkout;
 mod command;
+mod diff;
 mod filter;
 mod folder;
 mod git;
 mod join;
+mod landing;
 mod lent;
 mod merge;
 mod parked;
 mod place;
+mod recipe;
 mod remote;
 mod repository;
 mod save;
@@ -39,17 +43,21 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
 use squadpost_team::Launch;
 
 pub use self::check::Tried;
 pub(crate) use self::checkout::Checkout;
+pub(crate) use self::landing::Keeper;
+pub use self::landing::{Dock, Landed, Merged, NotLanded};
+pub(crate) use self::recipe::Recipe;
 pub(crate) use self::repository::Repository;
 pub(crate) use self::save::Saved;
 pub(crate) use self::tidy::Tidier;
 use crate::Options;
 
 /// What is set for an agent's worktrees.
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Worktrees {
     base: Option<String>,
     remote: Option<String>,

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use squadpost_domain::ThreadId;
+use squadpost_domain::code::Mending;
 use squadpost_local::home;
 use squadpost_wire::Named;
 
@@ -114,6 +115,11 @@ pub(super) fn issue_references(issue: ThreadId, number: u64, title: &str) -> [St
 pub(super) fn issue_reference(branch: &str) -> Option<String> {
     let name = branch.strip_prefix("squadpost/").filter(|name| is_label(name))?;
     name.starts_with(|c: char| c.is_ascii_digit()).then(|| format!("{BRANCHES}{name}"))
+}
+
+/// Takes a merge of the ready branch to the machine of the agent that is to go on from it.
+pub(super) fn mending_reference(issue: ThreadId, mending: &Mending) -> String {
+    format!("{BRANCHES}ready-for/{issue}-{:.12}", mending.commit)
 }
 
 pub(super) fn held_back(issue: ThreadId) -> String {

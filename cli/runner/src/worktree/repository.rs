@@ -11,6 +11,7 @@ use super::check::Check;
 use super::folder::{self, Worktree};
 use super::git::{self, Git};
 use super::place::{self, BLOCKER, Place};
+use super::recipe::Recipe;
 use super::remote::Remote;
 use super::setup::Setup;
 use super::state::{Phase, State};
@@ -31,6 +32,7 @@ pub(crate) struct Repository {
     pub(super) remote: Option<Remote>,
     pub(super) setup: Option<Setup>,
     pub(super) check: Option<Check>,
+    pub(super) recipe: Recipe,
 }
 
 impl Repository {
@@ -48,7 +50,7 @@ impl Repository {
         let probe = git.call(["merge-tree", "--write-tree", "HEAD", "HEAD"]);
         probe.run().context("worktrees need git 2.38 or later")?;
 
-        let remote = how.remote.map(|name| Remote::named(&git, name)).transpose()?;
+        let remote = how.remote.clone().map(|name| Remote::named(&git, name)).transpose()?;
         ensure!(
             git.commit(BLOCKER)?.is_none(),
             "the repository has a branch called `squadpost`, so git allows none under \
@@ -58,10 +60,15 @@ impl Repository {
             let pushed = git.commit(&format!("refs/remotes/{}/squadpost", remote.name))?;
             ensure!(pushed.is_none(), "{}", remote.is_blocked());
         }
+        let base = base::choose(&git, remote.as_ref(), how.base.clone())?;
+        let how = Worktrees { base: base.clone(), ..how };
+        let recipe =
+            Recipe { folder: folder.to_owned(), how: how.clone(), keys: sandbox.keys().clone() };
         Ok(Self {
             prefix: path_of("--show-prefix")?,
             common: folder.join(path_of("--git-common-dir")?).canonicalize()?,
-            base: base::choose(&git, remote.as_ref(), how.base)?,
+            base,
+            recipe,
             check: how.check.filter(|command| !command.trim().is_empty()).map(|command| Check {
                 command,
                 tests: how.tests,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use squadpost_domain::ThreadId;
-use squadpost_domain::code::IssueCode;
+use squadpost_domain::code::{IssueCode, Mending};
 use squadpost_wire::{Claimed, Lineage, Relative, Source};
 
 use super::base::Base;
@@ -75,8 +75,14 @@ pub(super) fn is_needed(claimed: &Claimed, reference: &str) -> bool {
     let mut agents = claimed.sources.iter().map(place_of).chain([own]);
     let lineage = claimed.lineage.iter();
     let codes = lineage.flat_map(|it| relatives(it).map(|(it, _)| &it.code).chain([&it.code]));
+    let mut mendings = claimed.lineage.iter().flat_map(|it| &it.mending);
     match Place::of_reference(reference) {
         Some(place) => agents.any(|agent| agent.is(&place)),
+        None if mendings
+            .any(|it| place::mending_reference(claimed.task.thread_id, it) == reference) =>
+        {
+            true
+        }
         None => codes
             .flatten()
             .any(|it| place::issue_reference(&it.branch).as_deref() == Some(reference)),
@@ -114,12 +120,14 @@ pub(super) fn plan(claimed: &Claimed, branches: &Branches, base: &Base) -> Vec<I
             ..work(&format!("the branch `{}`", place.branch()), vec![tip.clone()], None)
         })
     };
-    if let Some(Lineage { code, .. }) = lineage {
+    if let Some(Lineage { code, mending, is_sent_back, .. }) = lineage {
         let tips = branches.of_issue(task.thread_id, code.as_ref());
         all.push(work("this issue's code", tips, code.as_ref().map(|code| &code.commit)));
+        if let Some(Mending { commit, .. }) = mending.as_ref().filter(|_| *is_sent_back) {
+            all.push(work("the ready branch", vec![commit.clone()], Some(commit)));
+        }
         all.extend(unreported(task.thread_id, false));
     }
-    let relatives = Vec::from_iter(lineage.iter().flat_map(relatives));
     for source in sources {
         let whose = if source.agent.id == task.agent.id {
             "your own work".to_owned()
@@ -129,13 +137,12 @@ pub(super) fn plan(claimed: &Claimed, branches: &Branches, base: &Base) -> Vec<I
         let elsewhere = source.issue_number.filter(|_| source.thread_id != task.thread_id);
         let what = whose + &elsewhere.map(|number| format!(" on #{number}")).unwrap_or_default();
         let reported = source.code.as_ref().map(|code| &code.commit);
-        let is_ground = relatives.iter().any(|&(it, ground)| ground && it.id == source.thread_id);
         all.push(Incoming {
-            is_ground,
+            is_ground: source.is_ground,
             ..work(&what, branches.of_agent(&place_of(source)), reported)
         });
     }
-    for (Relative { id, number, closed, code }, is_ground) in relatives {
+    for (Relative { id, number, closed, code }, is_ground) in lineage.iter().flat_map(relatives) {
         let (what, tips) =
             (format!("the code of #{number}"), branches.of_issue(*id, code.as_ref()));
         let reported = code.as_ref().filter(|_| !closed).map(|code| &code.commit);
@@ -180,13 +187,14 @@ pub(super) fn merge_all(
     by: &Authorship,
 ) -> Result<Start> {
     let mut start = Start { commit: own.unwrap_or_default().to_owned(), ..Start::default() };
-    for Incoming { what, commits, need, reported, is_ground } in plan {
+    for Incoming { what, mut commits, need, reported, is_ground } in plan {
         let mut is_lacking = match &reported {
             Some(commit) => {
                 commits.is_empty() || !git::is_id(commit) || git.commit(commit)?.is_none()
             }
             None => false,
         };
+        commits.retain(|commit| !is_lacking || Some(commit) != reported.as_ref());
         let before = start.commit.clone();
         for commit in commits {
             let merged = if start.commit.is_empty() {

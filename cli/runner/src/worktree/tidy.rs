@@ -87,7 +87,7 @@ fn tidy_repository(repository: &Repository, agent: &Agent) -> Result<()> {
 
 /// Removes it if all that it holds is on its branch or can be made again, and nobody has used
 /// `git worktree lock` on it.
-fn remove_if_clean(repository: &Repository, worktree: &Worktree) -> Result<bool> {
+pub(super) fn remove_if_clean(repository: &Repository, worktree: &Worktree) -> Result<bool> {
     let Worktree { place, root, private, git, .. } = worktree;
     if !private.is_dir() || private.join("locked").exists() || worktree.is_in_use()? {
         return Ok(false);

@@ -84,6 +84,7 @@ pub(super) fn details(issue: &Issue) -> String {
         ("after", render::join(issue.after_numbers.iter().copied().map(render::issue), ", ")),
         ("branch", render::optional(issue.code.as_ref().map(|code| &code.branch))),
         ("check", render::optional(evidence(issue))),
+        ("landing", render::optional(issue.landing.as_ref())),
         ("budget", render::optional(issue.budget)),
         ("gate", render::optional(issue.gate.as_ref().map(|squad| &squad.name))),
         ("guests", render::join(issue.guests.iter().map(|squad| squad.name.clone()), ", ")),

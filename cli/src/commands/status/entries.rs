@@ -2,7 +2,7 @@
 
 use squadpost_domain::{AttentionKind, Timestamp};
 use squadpost_render as render;
-use squadpost_wire::{Attention, FinalAnswer, Finished, Task};
+use squadpost_wire::{Attention, Candidate, FinalAnswer, Finished, Task};
 
 use super::Entry;
 
@@ -26,7 +26,7 @@ pub(super) fn attention(item: &Attention) -> Entry {
     }
 }
 
-pub(super) fn finished(Finished { issue, sub_issues, answer, code }: &Finished) -> Entry {
+pub(super) fn finished(Finished { issue, sub_issues, answer, code, .. }: &Finished) -> Entry {
     let below = (*sub_issues > 0).then(|| format!("(+{})", render::count(sub_issues, "sub-issue")));
     // A runner ends a result by naming its branch.
     let trailer = code.as_ref().map(|code| format!("\n\nBranch `{}`", code.branch));
@@ -37,17 +37,48 @@ pub(super) fn finished(Finished { issue, sub_issues, answer, code }: &Finished) 
     Entry {
         number: Some(issue.number),
         title: render::join([issue.title.clone(), render::optional(below)], " "),
-        facts: render::cost(issue.usage.as_ref()),
+        facts: render::join(
+            [render::cost(issue.usage.as_ref()), render::optional(issue.landing.as_ref())],
+            ", ",
+        ),
         command: format!("squadpost issue show {}", issue.number),
         words: render::optional(words),
-        code: code.clone(),
-        evidence: answer.as_ref().and_then(|answer| answer.evidence.clone()),
+        code: code.clone().filter(|_| issue.landing.is_none()),
+        evidence: answer
+            .as_ref()
+            .and_then(|it| it.evidence.clone())
+            .filter(|_| issue.landing.is_none()),
+    }
+}
+
+/// One that is ready has its answer, and any other what keeps it from being so.
+pub(super) fn candidate(candidate: &Candidate) -> Entry {
+    let Candidate { issue, detail, command, author, answer, .. } = candidate;
+    let author = render::optional(author.as_ref().map(|author| &author.name));
+    let answer = answer.iter().filter(|it| !it.is_empty()).map(|it| format!("{author}: {it}"));
+    let is_ready = candidate.is_ready();
+    Entry {
+        number: Some(issue.number),
+        title: issue.title.clone(),
+        facts: render::cost(issue.usage.as_ref()),
+        command: if is_ready {
+            format!("squadpost diff {}", issue.number)
+        } else {
+            command.clone()
+        },
+        words: if is_ready { answer.collect() } else { detail.clone() },
+        code: issue.code.clone().map(Into::into),
+        evidence: issue.check.as_ref().zip(issue.code.as_ref()).map(|(it, code)| it.evidence(code)),
     }
 }
 
 /// A command says last why it failed.
 pub(super) fn failed(task: &Task) -> Entry {
-    let error = task.error.iter().flat_map(|it| it.lines()).rfind(|line| !line.trim().is_empty());
+    let error = task
+        .error
+        .iter()
+        .flat_map(|it| it.lines())
+        .rfind(|line| !line.trim_matches([' ', '\t', '`']).is_empty());
     let reason = render::optional(task.reason);
     let words = format!("{}: {}", task.agent.name, error.unwrap_or(&reason));
     let facts = render::join([reason, render::cost(task.usage.as_ref())], ", ");

@@ -32,6 +32,8 @@ pub(super) struct Part {
     list: &'static str,
     /// If the entries may shrink to a line each, what stands for their commands.
     shared_command: Option<&'static str>,
+    /// That command deals with them all at once, and so is always shown.
+    is_for_all: bool,
 }
 
 impl Part {
@@ -48,11 +50,16 @@ impl Part {
             has_more: section.more,
             list,
             shared_command: None,
+            is_for_all: false,
         }
     }
 
     pub(super) fn may_shrink(self, shared_command: &'static str) -> Self {
         Self { shared_command: Some(shared_command), ..self }
+    }
+
+    pub(super) fn dealt_with_by(self, command: &'static str) -> Self {
+        Self { is_for_all: true, ..self.may_shrink(command) }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -62,13 +69,13 @@ impl Part {
     /// Words that an `earlier` part has, such as why an agent needs a human, are not said again.
     fn lines(&self, earlier: &[Part], width: usize, is_tight: bool) -> Vec<String> {
         let count = format!("{}{}", self.entries.len(), if self.has_more { "+" } else { "" });
-        let mut lines = match self.shared_command.filter(|_| is_tight) {
-            Some(command) => {
-                let heading = format!("{} ({count}): {command}", self.heading);
-                [vec![heading], self.rows(width, true)].concat()
-            }
+        let command = self.shared_command.filter(|_| is_tight || self.is_for_all);
+        let heading =
+            render::join([format!("{} ({count})", self.heading), render::optional(command)], ": ");
+        let mut lines = match command.filter(|_| is_tight) {
+            Some(_) => [vec![heading], self.rows(width, true)].concat(),
             None => {
-                let mut lines = vec![format!("{} ({count})", self.heading)];
+                let mut lines = vec![heading];
                 let mut above = "";
                 for (row, entry) in self.rows(width, false).into_iter().zip(&self.entries) {
                     lines.push(row);

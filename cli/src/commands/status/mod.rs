@@ -6,7 +6,7 @@ mod layout;
 use anyhow::Result;
 use squadpost_domain::Timestamp;
 use squadpost_render as render;
-use squadpost_wire::{Overview, OverviewQuery};
+use squadpost_wire::{Finished, Overview, OverviewQuery, Section};
 
 use self::layout::{Entry, Part};
 use super::usage::{instant, now};
@@ -37,13 +37,30 @@ impl Args {
 fn screen(overview: &Overview, now: Timestamp, (width, height): (usize, usize)) -> String {
     let Overview { since, needs_you, failed, finished, running, waiting, .. } = overview;
     let span = render::span(now.since(*since));
+    let in_group = |group: Option<&str>| Section {
+        items: Vec::from_iter(
+            finished.items.iter().filter(|it| it.group.as_deref() == group).cloned(),
+        ),
+        more: finished.more && group.is_none(),
+    };
+    let all_finished = "squadpost issue list --progress finished";
     let parts = [
         Part::of("Needs you", needs_you, "squadpost attention", entries::attention),
         Part::of("Failed", failed, "squadpost issue list --progress failed", entries::failed),
+        Part::of("Ready", &overview.ready, "git log squadpost/ready", entries::candidate)
+            .dealt_with_by("squadpost merge"),
+        Part::of("Needs a look", &overview.needs_a_look, all_finished, entries::candidate),
+        Part::of(
+            "No code changed",
+            &in_group(Some(Finished::NO_CODE_CHANGED)),
+            all_finished,
+            |it| Entry { evidence: None, ..entries::finished(it) },
+        )
+        .may_shrink("squadpost issue show NUMBER"),
         Part::of(
             &format!("Finished in the last {span}"),
-            finished,
-            "squadpost issue list --progress finished",
+            &in_group(None),
+            all_finished,
             entries::finished,
         )
         .may_shrink("squadpost issue show NUMBER"),

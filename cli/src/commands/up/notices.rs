@@ -14,6 +14,7 @@ use squadpost_wire::{Attention, Finished, OverviewQuery, PageQuery};
 use crate::commands::usage::now;
 
 const INTERVAL: Duration = Duration::from_secs(2);
+const FINISHED: &str = "finished";
 
 struct Notice {
     /// What makes it the same notice at the next look.
@@ -32,11 +33,13 @@ pub(super) fn during<T>(owner: &Client, log: Log, work: impl FnOnce() -> T) -> T
                 // The runner tells of a service that is out of reach.
                 let Ok(notices) = look(&owner, since) else { continue };
                 for Notice { event, detail, .. } in
-                    notices.iter().filter(|it| !told.contains(&it.key))
+                    notices.iter().filter(|it| !told.contains(&(it.event, it.key.clone())))
                 {
                     let _ = log(&LogLine { time: now(), agent: "squadpost", event, detail });
                 }
-                told = notices.into_iter().map(|notice| notice.key).collect();
+                // An issue that is being mended is not finished for a while, and is no news after.
+                told.retain(|(event, _)| *event == FINISHED);
+                told.extend(notices.into_iter().map(|notice| (notice.event, notice.key)));
             }
         });
         work()
@@ -53,7 +56,7 @@ fn of_finished(Finished { issue, answer, .. }: &Finished) -> Notice {
     let (number, title) = (issue.number, &issue.title);
     Notice {
         key: format!("{number} {:?}", answer.as_ref().map(|answer| answer.seq)),
-        event: "finished",
+        event: FINISHED,
         detail: format!("#{number} {title}. See: squadpost issue show {number}"),
     }
 }

@@ -187,9 +187,10 @@ async fn close(engine: &Engine, caller: &Caller, task: &mut Task, step: &Step) -
         let change = TaskChange { last_words: step.last_words(), ..TaskChange::default() };
         return engine.commit_task(unit, task, change).await;
     }
-    let (mut refused, mut evidence, mut fails_check) = (None, None, false);
+    let (mut refused, mut evidence, mut fails_check, mut commit) = (None, None, false, None);
     if step.close == Some(Closed::Completed) {
         evidence = code::evidence(unit, task, step.report.change.as_ref()).await?;
+        commit = code::commit(unit, task, &change).await?;
         fails_check = code::fails_check(unit, task, &change).await?;
         let objection = code::objection(unit, task, &change, step.result()).await?;
         refused = objection.map(|error| step.refused(error));
@@ -217,8 +218,14 @@ async fn close(engine: &Engine, caller: &Caller, task: &mut Task, step: &Step) -
         engine.tell_of_trouble(caller.identity(), task, last_words).await
     } else {
         let (postscript, evidence) = (change.note.as_deref(), evidence.as_deref());
-        let change =
-            TaskChange { last_words, postscript, evidence, fails_check, ..TaskChange::default() };
+        let change = TaskChange {
+            last_words,
+            postscript,
+            evidence,
+            fails_check,
+            commit: commit.as_deref(),
+            ..TaskChange::default()
+        };
         engine.commit_task(unit, task, change).await
     }
 }

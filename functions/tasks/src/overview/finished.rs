@@ -10,7 +10,7 @@ use squadpost_store::records::{FinishedIssue, LeftOff};
 use squadpost_wire::{self as wire, Section};
 
 use super::{SEARCHED, SECTION_ITEMS, section};
-use crate::answer;
+use crate::{answer, code};
 
 const ANSWER_BYTES: usize = 800;
 const AGENTS_SEARCHED: usize = 50;
@@ -68,7 +68,13 @@ async fn show(
         left_off.sort_by_key(|it| answer.as_ref().is_none_or(|&(agent, _)| agent != it.agent));
         code = left_off.into_iter().find_map(|it| it.code);
     }
-    Ok(wire::Finished { issue, sub_issues, answer: answer.map(|(_, answer)| answer), code })
+    Ok(wire::Finished {
+        issue,
+        sub_issues,
+        answer: answer.map(|(_, answer)| answer),
+        code,
+        group: None,
+    })
 }
 
 async fn answer(unit: &Unit, thread: &Thread) -> Result<Option<(ActorId, wire::FinalAnswer)>> {
@@ -88,4 +94,15 @@ async fn answer(unit: &Unit, thread: &Thread) -> Result<Option<(ActorId, wire::F
             evidence: comment.evidence,
         },
     )))
+}
+
+pub(super) fn group(finished: &wire::Finished, candidates: &[wire::Candidate]) -> Option<String> {
+    let wire::Finished { issue, answer, code, .. } = finished;
+    let mut own =
+        candidates.iter().filter(|it| it.issue.id == issue.id || it.above.contains(&issue.id));
+    let evidence = answer.as_ref().and_then(|answer| answer.evidence.as_deref());
+    let has_none =
+        code.is_none() && issue.landing.is_none() && evidence == Some(code::NONE_CHANGED);
+    let group = own.find_map(|candidate| candidate.group.clone());
+    group.or_else(|| has_none.then(|| wire::Finished::NO_CODE_CHANGED.to_owned()))
 }

@@ -12,13 +12,13 @@ use squadpost_domain::{
     AttentionKind, Progress, Reason, Task, TaskId, TaskState, Thread, Timestamp,
 };
 use squadpost_engine::view::attention;
-use squadpost_engine::{Caller, Error, Result, budgets};
+use squadpost_engine::{Caller, Error, Result, budgets, view};
 use squadpost_store::records::{HeldWakes, QueuePlace, TASK_SHARDS, TaskList, ThreadList};
 use squadpost_store::{Record, Unit};
 use squadpost_web::{Answer, Authenticated, Query};
-use squadpost_wire::{self as wire, Section};
+use squadpost_wire::{self as wire, Candidate, Section};
 
-use crate::{access, show};
+use crate::{access, landing, show};
 
 const SECTION_ITEMS: usize = 20;
 /// How many entries of an index are looked through to fill a section.
@@ -37,17 +37,28 @@ pub(crate) async fn status(
         .since
         .unwrap_or(Timestamp::default() + unit.now().since(Timestamp::default() + DEFAULT_SPAN));
     let usage_since = since.start_of_hour();
-    let ((needs_you, failed), finished, (running, waiting), paused_wakes, spent) = tokio::try_join!(
-        left_to_humans(&caller),
-        finished::since(unit, since),
-        open_tasks(&caller),
-        paused_wakes(unit),
-        spent_since(unit, usage_since),
+    let ((needs_you, failed), mut finished, candidates, (running, waiting), paused_wakes, spent) =
+        tokio::try_join!(
+            left_to_humans(&caller),
+            finished::since(unit, since),
+            landing::candidates(unit),
+            open_tasks(&caller),
+            paused_wakes(unit),
+            spent_since(unit, usage_since),
+        )?;
+    for item in &mut finished.items {
+        item.group = finished::group(item, &candidates);
+    }
+    let (ready, needs_a_look) = tokio::try_join!(
+        group(unit, &candidates, Candidate::READY),
+        group(unit, &candidates, Candidate::NEEDS_A_LOOK),
     )?;
     Ok(Json(wire::Overview {
         since,
         needs_you,
         failed,
+        ready,
+        needs_a_look,
         finished,
         running,
         waiting,
@@ -62,6 +73,18 @@ fn section<T>(mut items: Vec<T>, more: bool) -> Section<T> {
     let more = more || items.len() > SECTION_ITEMS;
     items.truncate(SECTION_ITEMS);
     Section { items, more }
+}
+
+async fn group(unit: &Unit, all: &[Candidate], name: &str) -> Result<Section<Candidate>> {
+    let members = all.iter().filter(|candidate| candidate.group.as_deref() == Some(name));
+    let mut group = section(members.cloned().collect(), false);
+    let mut issues = Vec::from_iter(group.items.iter().map(|it| it.issue.clone()));
+    tokio::try_join!(
+        landing::add_answers(unit, &mut group.items),
+        view::add_usage(unit, &mut issues)
+    )?;
+    group.items.iter_mut().zip(issues).for_each(|(candidate, issue)| candidate.issue = issue);
+    Ok(group)
 }
 
 async fn tasks_section(unit: &Unit, tasks: Vec<Task>, more: bool) -> Result<Section<wire::Task>> {
@@ -91,12 +114,16 @@ async fn left_to_humans(
         try_join_all(listed.iter().map(|it| attention::in_thread(caller, it))).await?.concat(),
     );
 
+    items.retain(|item| item.kind != AttentionKind::Clash.as_str());
     let told = items.extract_if(.., |item| item.kind == AttentionKind::Failed.as_str());
-    let mut ids: Vec<TaskId> = told.filter_map(|item| item.task_id).collect();
+    let told: Vec<TaskId> = told.filter_map(|item| item.task_id).collect();
+    let mut ids = told.clone();
+    // To retry the task of which the caller was told is the one way to go on there.
+    let is_told = |it: &Thread| it.ledger.failures().iter().any(|it| told.contains(&it.task));
     ids.extend(
         at_rest
             .iter()
-            .filter(|it| !it.is_closed())
+            .filter(|it| !it.is_closed() && !is_told(it))
             .flat_map(|it| it.ledger.failures())
             .map(|it| it.task),
     );

@@ -1,11 +1,13 @@
 //! An issue's code. Runners work it out with git, and the service keeps what they report.
 
 mod check;
+mod landing;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use self::check::{Check, CheckFacts};
+pub use self::landing::{Candidacy, Fit, Mending, Stage};
 use crate::run::Code;
 
 /// An issue's branch, and the size of its own change, which is that from `start` to `commit`.

@@ -1,33 +1,43 @@
 //! Closing and reopening an issue.
 
 use super::{Context, Plan};
+use crate::code::Candidacy;
 use crate::ledger::{Event, distinct};
 use crate::{ActorId, IssueStatus, OutboxCommand, Seqs};
 
 impl Plan {
     pub fn set_status(&mut self, context: &Context<'_>, status: IssueStatus) {
-        let seq = self.thread.seq;
+        if status == IssueStatus::Closed {
+            return self.close_as(context, "closed");
+        }
         let Some(issue) = self.thread.issue_mut().filter(|issue| issue.status != status) else {
             return;
         };
-        (issue.status, issue.updated_at) = (status, context.now);
-        let who = context.author_link();
-        if status == IssueStatus::Closed {
-            issue.closed_seq = seq;
-            self.command(OutboxCommand::Withdraw);
-            let (called_off, told) = self.withdraw_all(context);
-            let rest = match context.links(called_off) {
-                agents if agents.is_empty() => agents,
-                agents => format!(" The work of {agents} is cancelled."),
-            };
-            self.notify(context, format!("{who} closed {}.{rest}", self.thread.label()), &told);
-        } else {
-            let label = self.thread.label();
-            let body = format!(
-                "{who} reopened {label}. No work restarts by itself: a comment or an assignment does that."
-            );
-            self.notify(context, body, &[]);
-        }
+        issue.status = status;
+        issue.candidacy.iter_mut().for_each(Candidacy::reopen);
+        let (who, label) = (context.author_link(), self.thread.label());
+        let body = format!(
+            "{who} reopened {label}. No work restarts by itself: a comment or an assignment does that."
+        );
+        self.notify(context, body, &[]);
+    }
+
+    /// `deed` is what the notice says that the author has done to the issue.
+    pub(super) fn close_as(&mut self, context: &Context<'_>, deed: &str) {
+        let seq = self.thread.seq;
+        let Some(issue) = self.thread.issue_mut().filter(|it| it.status == IssueStatus::Open)
+        else {
+            return;
+        };
+        (issue.status, issue.closed_seq) = (IssueStatus::Closed, seq);
+        self.command(OutboxCommand::Withdraw);
+        let (called_off, told) = self.withdraw_all(context);
+        let rest = match context.links(called_off) {
+            agents if agents.is_empty() => agents,
+            agents => format!(" The work of {agents} is cancelled."),
+        };
+        let (who, label) = (context.author_link(), self.thread.label());
+        self.notify(context, format!("{who} {deed} {label}.{rest}"), &told);
     }
 
     /// Calls off every request so far, and returns whose work that is and who will now get no

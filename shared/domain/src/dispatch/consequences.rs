@@ -2,6 +2,7 @@
 
 use super::{Context, Plan};
 use crate::ActorId;
+use crate::code::Candidacy;
 use crate::ledger::{Effects, Event, Link};
 
 impl Plan {
@@ -26,6 +27,7 @@ impl Plan {
         alerts.over_budget &= ledger.has_wakes();
         if let Some(issue) = self.thread.issue_mut().filter(|_| self.has_answered) {
             issue.children.forget_failures();
+            issue.candidacy.iter_mut().for_each(Candidacy::start_over);
         }
         self.thread.note_finish(context.now);
 

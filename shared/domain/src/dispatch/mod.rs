@@ -14,6 +14,7 @@ mod failure;
 mod guard;
 mod holds;
 mod judge;
+mod landing;
 mod plan;
 mod post;
 mod questions;
@@ -28,6 +29,7 @@ pub use guard::LoopGuard;
 pub(crate) use guard::QUIET;
 pub use holds::LoopWake;
 pub use judge::{Finding, Judge, Pass, Rule};
+pub use landing::Fitting;
 pub use plan::Plan;
 pub use routing::Candidate;
 

@@ -192,6 +192,7 @@ impl Plan {
         } else if is_for_agent {
             let role = match wake.via {
                 Via::Assignment => Role::Assignment,
+                Via::System => Role::Side,
                 _ => self.role_of(context, asker, to),
             };
             let (is_awaited, gates) = (comment.wait_for_all, self.travelling_gates(context, wake));

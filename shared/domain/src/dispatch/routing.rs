@@ -122,7 +122,8 @@ fn unaddressed(context: &Context<'_>, thread: &Thread, draft: &Draft) -> Vec<Can
     let Some(issue) = thread.issue() else { return Vec::new() };
     let mut wakes: Vec<_> = if context.author.agent().is_some() {
         let mut parties: Vec<PartyId> = delegating_agents(context).map(PartyId::from).collect();
-        if parties.is_empty() {
+        let is_mending = thread.ledger.owes(context.author_id(), ActorId::SQUADPOST);
+        if parties.is_empty() && !is_mending {
             parties.extend(issue.assigned_squad().map(PartyId::from));
         }
         parties

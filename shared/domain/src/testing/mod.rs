@@ -223,7 +223,7 @@ impl Situation {
         self
     }
 
-    fn step(self, decide: impl FnOnce(&mut Plan, &Context<'_>)) -> Self {
+    pub(crate) fn step(self, decide: impl FnOnce(&mut Plan, &Context<'_>)) -> Self {
         let task = self.own_task(TaskState::Running).cloned();
         self.step_in(task.as_ref(), decide)
     }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Gate, Thread};
 use crate::budget::SetBudget;
+use crate::code::Candidacy;
 use crate::{
     ActorId, IssueStatus, Party, PartyId, Priority, Progress, SquadId, ThreadId, Timestamp, limits,
 };
@@ -57,6 +58,9 @@ pub struct Issue {
     /// Set while its progress is `Finished`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub finish: Option<Finish>,
+    /// Set once it has code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub candidacy: Option<Candidacy>,
 }
 
 /// When an issue's work came to its end.
@@ -72,7 +76,12 @@ impl Thread {
         self.issue().map(|issue| issue.priority).unwrap_or_default()
     }
 
-    /// What its tasks are handed out by.
+    /// What its tasks are handed out by. Others take turns with one that is being mended.
+    pub fn place_in_queues(&self) -> Priority {
+        if self.is_sent_back() { Priority::FIRST } else { self.urgency() }
+    }
+
+    /// Its priority, or that of the most urgent issue that waits for it.
     pub fn urgency(&self) -> Priority {
         let needed_at = self.issue().and_then(|issue| issue.needed_at);
         needed_at.into_iter().fold(self.priority(), Priority::min)
@@ -104,6 +113,7 @@ impl Issue {
             budget: None,
             retitled_by: None,
             finish: None,
+            candidacy: None,
         }
     }
 

@@ -134,7 +134,8 @@ impl Thread {
     pub fn note_finish(&mut self, now: Timestamp) {
         let (is_finished, seq) = (self.progress() == Progress::Finished, self.seq);
         if let Some(issue) = self.issue_mut() {
-            issue.finish = is_finished.then(|| issue.finish.unwrap_or(Finish { at: now, seq }));
+            let earlier = issue.finish.or(issue.candidacy.as_ref().and_then(|it| it.finish));
+            issue.finish = is_finished.then(|| earlier.unwrap_or(Finish { at: now, seq }));
         }
     }
 
@@ -173,6 +174,7 @@ impl Thread {
         self.own_progress() == Progress::NeedsYou
             || self.ledger.failures().iter().any(|failure| !failure.humans.is_empty())
             || self.has_stuck_dependents()
+            || self.has_clashed()
     }
 
     /// Whether `human` has been told of a loop or of work gone wrong, and has yet to deal with it.
@@ -219,6 +221,12 @@ impl Thread {
     /// The thread whose work goes on in this one, and to which answers come back.
     pub fn above(&self) -> Option<ThreadId> {
         self.issue().and_then(|issue| issue.origin.or(issue.parent))
+    }
+
+    /// The issue on whose code it goes on: its parent, or else the one whose run opened it.
+    pub fn part_of(&self) -> Option<ThreadId> {
+        let issue = self.issue()?;
+        issue.parent.or(issue.origin).filter(|id| !id.is_conversation())
     }
 
     /// The thread, and the issues whose budgets cover it.

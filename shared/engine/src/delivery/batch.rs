@@ -184,7 +184,7 @@ impl<'a> Batch<'a> {
                     trigger,
                     self.now,
                 );
-                unit.put(&Queued::new(&task, self.thread.urgency()));
+                unit.put(&Queued::new(&task, self.thread.place_in_queues()));
                 task
             };
         task.inbox_seq = inbox_seq;

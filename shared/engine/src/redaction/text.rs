@@ -11,7 +11,7 @@ use squadpost_domain::unwanted::Unwanted;
 use squadpost_domain::{Actor, Comment, Task, TaskId, Thread, ThreadId, WorkspaceId};
 use squadpost_store::queue::Ring;
 use squadpost_store::records::{
-    DeliveryRecord, RunRecord, WakeState, comments, stretches, tasks_on,
+    DeliveryRecord, Review, RunRecord, WakeState, comments, stretches, tasks_on,
 };
 use squadpost_store::table::MAX_WRITES;
 use squadpost_store::{Listing, Record, Unit, boxed};
@@ -36,7 +36,7 @@ impl Engine {
         let mut held = 0;
         for &id in tree.iter().rev() {
             held += search.tasks(id).await? + search.title(id).await?;
-            held += search.comments(id, &|_| true).await?;
+            held += search.review(id).await? + search.comments(id, &|_| true).await?;
         }
         let tree = BTreeSet::from_iter(tree);
         let others = search.above(&tree).await?;
@@ -107,6 +107,16 @@ impl Search<'_> {
         let mut changed = changed.into_iter();
         log.retain(|_| changed.next() == Some(true));
         Ok(self.put_all(&unit, &log).await?.min(1))
+    }
+
+    async fn review(&self, issue: ThreadId) -> Result<usize> {
+        let attempt = || async {
+            let unit = self.unit();
+            let mut found = unit.get_all::<Review>(vec![issue]).await?;
+            found.retain_mut(|it| self.unwanted.remove_from([&mut it.diff, &mut it.output]));
+            self.put_all(&unit, &found).await
+        };
+        self.engine.retry(attempt).await
     }
 
     async fn title(&self, id: ThreadId) -> Result<usize> {

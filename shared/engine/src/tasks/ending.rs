@@ -89,7 +89,12 @@ async fn plan_with(
         _ if change.is_not_needed => Ending::Read,
         _ => Ending::GivenUp { by: change.cancelled_by },
     };
-    let mut plan = loaded.plan(&thread, |plan, context| plan.end_task(context, &ending)).await?;
+    let mut plan = loaded
+        .plan(&thread, |plan, context| {
+            plan.end_task(context, &ending);
+            change.commit.inspect(|commit| plan.note_code(context, commit));
+        })
+        .await?;
     if let Some(ended) = plan.task.take() {
         *task = ended;
     }

@@ -30,6 +30,8 @@ pub struct TaskChange<'a> {
     pub evidence: Option<&'a str>,
     /// The issue's code fails its check, so no answer finishes the issue.
     pub fails_check: bool,
+    /// That of the issue's code, if it has any.
+    pub commit: Option<&'a str>,
     pub cancelled_by: Option<ActorId>,
     /// It is cancelled because its direct messages were read from the inbox, or skipped.
     pub is_not_needed: bool,
@@ -70,7 +72,7 @@ pub async fn stage_task(unit: &Unit, task: &mut Task, last_words: Option<&str>) 
     match (task.state(), queued) {
         (TaskState::Queued, None) => {
             let thread: Thread = unit.require(task.thread).await?;
-            unit.put(&Queued::new(task, thread.urgency()));
+            unit.put(&Queued::new(task, thread.place_in_queues()));
         }
         (TaskState::Queued, Some(_)) if behind.is_some() => task.set_aside(),
         (TaskState::Queued, Some(_)) => {}

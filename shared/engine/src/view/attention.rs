@@ -25,6 +25,7 @@ pub async fn in_thread(caller: &Caller, thread: &Thread) -> Result<Vec<wire::Att
     items.extend(failures(caller, thread).await?);
     items.extend(troubles(caller, thread).await?);
     items.extend(stuck(caller, thread).await?);
+    items.extend(clash(caller, thread).await?);
     Ok(items)
 }
 
@@ -205,6 +206,16 @@ async fn troubles(caller: &Caller, thread: &Thread) -> Result<Vec<wire::Attentio
         }
     }
     Ok(items)
+}
+
+async fn clash(caller: &Caller, thread: &Thread) -> Result<Option<wire::Attention>> {
+    let humans = thread.last_human.map_or_else(|| caller.workspace.admins.clone(), |it| vec![it]);
+    if !thread.has_clashed() || !is_for(caller, &humans).await? {
+        return Ok(None);
+    }
+    let command = Some(command(["issue", "show", &thread.handle()]));
+    let clash = item(caller, AttentionKind::Clash, thread, thread.clash_notice()).await?;
+    Ok(Some(wire::Attention { command, ..clash }))
 }
 
 fn task_command(action: &str, thread: &Thread, task: &Task, agent: &wire::Named) -> String {

@@ -34,8 +34,10 @@ pub async fn issues(unit: &Unit, threads: &[Thread]) -> Result<Vec<wire::Issue>>
             if working.contains(&thread.id) { Progress::Working } else { thread.progress() };
         let failed_tasks = thread.ledger.failures().iter().map(|failure| failure.task).collect();
         let (code, check) = codes.get(&thread.id).and_then(CodeRecord::judged).unzip();
+        let commit = codes.get(&thread.id).map_or("", CodeRecord::commit);
         wire::Issue {
             failed_tasks,
+            landing: thread.landing(commit).map(|landing| landing.to_string()),
             code: code.cloned(),
             check,
             ..issue(&directory, thread.id, found, progress, &related)
@@ -142,6 +144,7 @@ pub fn issue(
         failed_tasks: Vec::new(),
         code: None,
         check: None,
+        landing: None,
         budget: issue.budget.map(|it| it.budget),
         gate: issue.gate.as_ref().map(|gate| view::named(directory, gate.host)),
         guests: issue

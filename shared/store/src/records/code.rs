@@ -7,7 +7,7 @@ use squadpost_domain::{ActorId, ThreadId};
 use crate::record::Partition;
 use crate::{Address, Record};
 
-stored_as_json!(CodeRecord);
+stored_as_json!(CodeRecord, Review);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CodeRecord {
@@ -23,11 +23,36 @@ pub struct CodeRecord {
     /// Who last wrote code that is to be checked, and so answers for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub author: Option<ActorId>,
+    /// Who first reported any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reporter: Option<ActorId>,
+    /// It lands by a pull request, and not through the ready branch.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_on_forge: bool,
 }
 
 impl CodeRecord {
     pub fn new(issue: ThreadId) -> Self {
-        Self { issue, code: None, includes: Vec::new(), pull: None, check: None, author: None }
+        Self {
+            issue,
+            code: None,
+            includes: Vec::new(),
+            pull: None,
+            check: None,
+            author: None,
+            reporter: None,
+            is_on_forge: false,
+        }
+    }
+
+    /// Empty while it has none.
+    pub fn commit(&self) -> &str {
+        self.code.as_ref().map_or("", |code| &code.commit)
+    }
+
+    /// To whom it goes back if it cannot land.
+    pub fn mender(&self) -> Option<ActorId> {
+        self.author.or(self.reporter)
     }
 
     /// Its code with the verdict on it, unless nothing has changed.
@@ -46,5 +71,38 @@ impl Record for CodeRecord {
 
     fn id(&self) -> ThreadId {
         self.issue
+    }
+}
+
+/// What a person needs to judge an issue's code without its repository.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Review {
+    pub issue: ThreadId,
+    pub commit: String,
+    #[serde(skip)]
+    pub diff: String,
+    pub is_cut: bool,
+    pub tests: Vec<String>,
+    /// The end of the check's, if it failed.
+    pub output: String,
+}
+
+impl Record for Review {
+    type Id = ThreadId;
+
+    fn at(issue: ThreadId) -> Address {
+        Address::new(Partition::Of("thread", issue.0), "review")
+    }
+
+    fn id(&self) -> ThreadId {
+        self.issue
+    }
+
+    fn text(&self) -> Option<&str> {
+        Some(&self.diff)
+    }
+
+    fn set_text(&mut self, text: String) {
+        self.diff = text;
     }
 }

@@ -23,6 +23,8 @@ pub enum ThreadList {
     NeedingAttention,
     /// Open, and with a budget of their own.
     Budgeted,
+    /// Open, and with code that has not landed.
+    Candidates,
 }
 
 impl ThreadList {
@@ -41,6 +43,7 @@ impl ThreadList {
             Self::AssignedTo(assignee) => Partition::Of("assigned", assignee.0),
             Self::NeedingAttention => "attention".into(),
             Self::Budgeted => "budgeted".into(),
+            Self::Candidates => "candidates".into(),
         }
     }
 }
@@ -62,6 +65,7 @@ pub(super) fn of_thread(thread: &Thread) -> Vec<IndexEntry> {
     if let Some(issue) = thread.issue() {
         lists.extend([ThreadList::With(thread.progress()), ThreadList::In(issue.status, None)]);
         lists.extend(issue.budget.filter(|_| !thread.is_closed()).map(|_| ThreadList::Budgeted));
+        lists.extend(thread.is_candidate().then_some(ThreadList::Candidates));
         lists.extend(issue.parent.map(ThreadList::SubIssuesOf));
         if let Some(assignee) = issue.assignee.map(PartyId::from) {
             lists.extend([

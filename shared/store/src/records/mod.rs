@@ -8,11 +8,11 @@
 //! | `workspace` | `workspace` | [`Workspace`] |
 //! | `names`, `names-of/KIND` | the name's key | [`NameEntry`], [`NameOfKind`] |
 //! | `party/ID` | `party`, `token/ID`, `squad/ID`, `archiving` | `Party`, [`Token`], [`Membership`], [`Archiving`] |
-//! | `issues`, `progress/CODE`, `children/ID`, `status/CODE[/ASSIGNEE]`, `assigned/ID`, `attention`, `budgeted` | the thread's id | [`ListEntry`] |
+//! | `issues`, `progress/CODE`, `children/ID`, `status/CODE[/ASSIGNEE]`, `assigned/ID`, `attention`, `budgeted`, `candidates` | the thread's id | [`ListEntry`] |
 //! | `finished` | `at/N/ISSUE` | [`FinishedIssue`] |
 //! | `numbers` | `counter` | [`IssueCounter`] |
 //! | `numbers/DIGIT` | `issue/N` | [`IssueNumber`] |
-//! | `thread/ID` | `head`, `comment/N`, `progress/N`, `outbox/N`, `agent/ID`, `code` | `Thread`, `Comment`, [`DeliveryRecord`], [`OutboxRow`], [`LeftOff`], [`CodeRecord`] |
+//! | `thread/ID` | `head`, `comment/N`, `progress/N`, `outbox/N`, `agent/ID`, `code`, `review` | `Thread`, `Comment`, [`DeliveryRecord`], [`OutboxRow`], [`LeftOff`], [`CodeRecord`], [`Review`] |
 //! | `held`, `held-for/ACTOR` | `THREAD/N` | [`HeldWakes`], [`HeldFor`] |
 //! | `request/HASH` | `request` | [`KeyedPost`] |
 //! | `inbox/ACTOR` | `head`, `watermark`, `seat`, `message/N`, `skip/N` | `Head`, `Watermark`, `Seat`, `Message`, `Skip` |
@@ -57,7 +57,7 @@ mod tasks;
 mod threads;
 
 pub use budgets::{BudgetHold, SpendKey, SpendList, SpendRow};
-pub use code::CodeRecord;
+pub use code::{CodeRecord, Review};
 pub use directory::{Archiving, Format, Membership, NameEntry, Resuming, Root, Token, Workspace};
 pub use due::DueWork;
 pub use endpoints::{EndpointSecret, endpoints};

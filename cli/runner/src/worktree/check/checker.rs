@@ -59,6 +59,18 @@ impl Checker<'_> {
         Ok(ran)
     }
 
+    pub(in crate::worktree) fn has_passed(&self, commit: &str) -> Result<bool> {
+        Ok(self.recorded(commit)?.1.is_some_and(|outcome| outcome.ends_with(PASSED)))
+    }
+
+    /// The end of its output, masked, unless it succeeds.
+    pub(in crate::worktree) fn failure(&mut self, commit: &str) -> Result<Option<String>> {
+        let (Ran::Failed(output) | Ran::NotStarted(output)) = self.run(commit)? else {
+            return Ok(None);
+        };
+        Ok(Some(text::tail(&self.repository.secrets().mask(&output), OUTPUT_BYTES).to_owned()))
+    }
+
     /// All that a verdict on the work from `start` to `commit` takes.
     pub(in crate::worktree) fn facts(&mut self, start: &str, commit: &str) -> Result<CheckFacts> {
         let had_failed = self.recorded(commit)?.1.is_some_and(|outcome| outcome != PASSED);

@@ -13,7 +13,9 @@ use squadpost_domain::{CheckVerdict, text};
 use squadpost_render as render;
 use squadpost_wire::Change;
 
+pub(super) use self::checker::Checker;
 pub use self::on_base::Tried;
+pub(super) use self::test_files::test_pathspecs;
 use super::checkout::Checkout;
 use super::command::Unwanted;
 use super::words;

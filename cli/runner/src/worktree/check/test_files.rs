@@ -131,6 +131,16 @@ fn split_off_tests(source: &str) -> (&str, &str) {
     source.split_at(marks.find(|&at| opens_a_module(at)).unwrap_or(source.len()))
 }
 
+/// For all the files that may define the tests.
+pub(in crate::worktree) fn test_pathspecs(repository: &Repository) -> Vec<String> {
+    let patterns = match &repository.check {
+        Some(check) if !check.tests.is_empty() => check.tests.iter().map(String::as_str).collect(),
+        Some(check) => [&USUAL[..], &SETTINGS, &scripts(&check.command)].concat(),
+        None => [&USUAL[..], &SETTINGS].concat(),
+    };
+    patterns.iter().flat_map(|pattern| pathspecs(&repository.prefix, pattern)).collect()
+}
+
 /// As in `.gitignore`, a pattern with no slash matches at any depth, and a folder with all in it.
 fn pathspecs(folder: &Path, pattern: &str) -> [String; 2] {
     let pattern = pattern.trim_end_matches('/');

@@ -6,6 +6,7 @@ mod endings;
 mod finishing;
 mod gates;
 mod judge;
+mod landing;
 mod questions;
 mod routing;
 mod sub_issues;
