@@ -42,7 +42,8 @@ export class CommentList {
       text.show([comment.author, comment.body, answered?.seq], () => [
         this.#head(comment, answered),
         comment.body.trim() !== "" && clamped(markdown(comment.body)),
-        Boolean(comment.evidence) && h("p", { class: "some" }, `Squadpost: ${comment.evidence}`),
+        Boolean(comment.evidence) &&
+          h("p", { class: "evidence" }, `Squadpost: ${comment.evidence}`),
         Boolean(comment.options?.length) &&
           h(
             "p",

@@ -16,6 +16,7 @@ const TYPING_MS = 250;
  * @property {boolean} note
  * @property {boolean} interrupt
  * @property {Pick<Wire.Comment, "id" | "seq" | "author"> | null} answers
+ * @property {import("./patch.js").Place | null} place The line of code that it is about.
  * @property {string} to
  *
  * @typedef {object} Terms
@@ -42,7 +43,14 @@ export function composer(terms) {
   /** @type {Draft<Fields>} */
   const draft = new Draft(
     draftName,
-    /** @type {Fields} */ ({ body: "", note: false, interrupt: false, answers: null, to: "" }),
+    /** @type {Fields} */ ({
+      body: "",
+      note: false,
+      interrupt: false,
+      answers: null,
+      place: null,
+      to: "",
+    }),
   );
   const area = h("textarea", {
     rows: 3,
@@ -61,20 +69,30 @@ export function composer(terms) {
   let [timer, edition] = [0, 0];
 
   function showDraft() {
-    const { body, answers, to } = draft.fields;
+    const { body, answers, place, to } = draft.fields;
     if (area.value !== body) area.value = body;
     [note.checked, interrupt.checked] = [draft.fields.note, draft.fields.interrupt];
     if (recipient) recipient.input.value = to;
     const cancel = h(
       "button",
-      { type: "button", class: "quiet", onclick: () => replyTo(null) },
+      { type: "button", class: "quiet", onclick: () => aim({}) },
       "Cancel",
     );
     replace(
       replying,
       answers && [`Replying to c${answers.seq}, by `, name(answers.author), cancel],
+      place && ["On ", h("bdi", { class: "name" }, place.label), cancel],
     );
+    if (!place && node.parentNode !== home) home.append(node);
     void foresee();
+  }
+
+  /** One who is done with a line of code goes on from that line. */
+  function goOn() {
+    const { answers, place } = draft.fields;
+    const line = answers || place ? null : node.previousElementSibling?.querySelector("button");
+    showDraft();
+    (line ?? area).focus();
   }
 
   function typed() {
@@ -109,21 +127,30 @@ export function composer(terms) {
   }
 
   async function post() {
+    const { place } = draft.fields;
     /** @type {Wire.Comment} */
     const posted = await draft.send(path, await request(draft.fields));
-    if (!node.isConnected) return;
-    showDraft();
-    area.focus();
+    if (!home.isConnected) return;
+    goOn();
     onPosted?.(posted);
+    return place ? `Commented on ${place.label}.` : undefined;
   }
 
-  /** @param {Wire.Comment | null} comment */
-  function replyTo(comment) {
-    draft.save({
-      answers: comment && { id: comment.id, seq: comment.seq, author: comment.author },
-    });
-    showDraft();
-    area.focus();
+  /** @param {Partial<Pick<Fields, "answers" | "place">>} subject */
+  function aim({ answers = null, place = null }) {
+    draft.save({ answers, place });
+    goOn();
+  }
+
+  /** @param {Wire.Comment} comment */
+  function replyTo({ id, seq, author }) {
+    aim({ answers: { id, seq, author } });
+  }
+
+  /** @type {import("./diff.js").OnPick} */
+  function pointAt(place, row) {
+    row.after(node);
+    aim({ place });
   }
 
   /**
@@ -134,7 +161,13 @@ export function composer(terms) {
     const before = node.getBoundingClientRect();
     const isInView = before.height > 0 && before.top < innerHeight && before.bottom > 0;
     const isInUse = scrollY > 0 || area.value !== "" || node.contains(document.activeElement);
+    const hadFocus = document.activeElement === area;
     draw();
+    // The lines among which it stood have been replaced.
+    if (!home.contains(node) && !node.isConnected) {
+      home.append(node);
+      if (hadFocus) area.focus({ preventScroll: true });
+    }
     if (isInView && isInUse) scrollBy(0, node.getBoundingClientRect().top - before.top);
   }
 
@@ -149,6 +182,14 @@ export function composer(terms) {
     h("span", { class: "hint" }, "Ctrl+Enter sends"),
   ]);
   const node = h("div", { class: "comment composer" }, editor, preview.node);
+  const home = h("div", { class: "composer-home" }, node);
   showDraft();
-  return { node, replyTo, foresee, keepInPlace, isBlank: !draft.fields.body && !draft.fields.to };
+  return {
+    node: home,
+    replyTo,
+    pointAt,
+    foresee,
+    keepInPlace,
+    isBlank: !draft.fields.body && !draft.fields.to,
+  };
 }

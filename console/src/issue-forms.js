@@ -147,8 +147,9 @@ export function editing() {
 /**
  * What is typed here is kept in no draft, and shown to no spelling service.
  * @param {string} id
+ * @param {() => void} onRemoved
  */
-export function secretRemoval(id) {
+export function secretRemoval(id, onRemoved) {
   const text = h("textarea", { rows: 2, required: true, spellcheck: "false", autocomplete: "off" });
   async function remove() {
     const body = { text: text.value.trim() };
@@ -156,10 +157,11 @@ export function secretRemoval(id) {
     const { places } = await call("POST", `threads/${id}/redact`, { body });
     if (places === 0) throw new ApiError(404, "Nothing here holds that text. Copy it exactly.");
     close(node);
+    onRemoved();
     return `Removed it from ${count(places, "place")}. Replace the secret too: an agent may have read it.`;
   }
   const reach =
-    "It leaves the titles, comments, messages and logs of this issue and its sub-issues, for good. Commits keep it.";
+    "It leaves the titles, comments, messages, logs and diffs of this issue and its sub-issues, for good. Commits keep it.";
   const node = form(
     { class: "card stack", hidden: true },
     "Remove it",

@@ -7,10 +7,11 @@ import { Region, h } from "./dom.js";
 import { editing, reassignment, secretRemoval } from "./issue-forms.js";
 import { heading } from "./issue-head.js";
 import { issueLink } from "./links.js";
+import { review } from "./review.js";
 import { keyOfTask, taskRow } from "./task-rows.js";
 import { threadNeeds } from "./thread-needs.js";
 import { Thread } from "./thread.js";
-import { branch, listCard, person, pill, progress, section } from "./widgets.js";
+import { branch, listCard, person, section, standing } from "./widgets.js";
 import * as words from "./words.js";
 
 /** How many of the newest tasks are read. */
@@ -26,8 +27,8 @@ export function page(visit) {
   const writer = composer({
     draft: `comment on ${id}`,
     path: `issues/${id}/comments`,
-    request: ({ body, note, interrupt, answers }) => ({
-      body,
+    request: ({ body, note, interrupt, answers, place }) => ({
+      body: place ? `${place.quotation}\n\n${body}` : body,
       note,
       interrupt,
       reply_to: answers?.id,
@@ -35,6 +36,7 @@ export function page(visit) {
     onIssue: true,
   });
   const thread = new Thread(visit, writer.replyTo);
+  const change = review(writer.pointAt);
   const picture = dispatchPicture((seq) => thread.reveal(seq));
   const [needs, tasks, assigner, editor] = [
     threadNeeds(id),
@@ -42,7 +44,11 @@ export function page(visit) {
     reassignment(),
     editing(),
   ];
-  const forms = { Edit: editor.node, Assign: assigner.node, "Remove a secret": secretRemoval(id) };
+  const forms = {
+    Edit: editor.node,
+    Assign: assigner.node,
+    "Remove a secret": secretRemoval(id, change.expire),
+  };
   const [head, about] = [new Region(), new Region(h("dl", { class: "card about" }))];
   const body = h(
     "div",
@@ -51,6 +57,7 @@ export function page(visit) {
     about.node,
     needs.node,
     tasks.open,
+    change.node,
     section("Dispatch", h("div", { class: "card" }, picture.node, tasks.ended)),
     section("Thread", thread.node, writer.node),
   );
@@ -58,12 +65,13 @@ export function page(visit) {
   async function load() {
     /** @type {Wire.Issue} */
     const issue = await get(`issues/${id}`);
-    /** @type {[Wire.Task[], Wire.ThreadSummary, Wire.UsageTotal, void]} */
+    /** @type {[Wire.Task[], Wire.ThreadSummary, Wire.UsageTotal, void, void]} */
     const [newest, summary, usage] = await Promise.all([
       all("tasks", { issue: id, newest_first: true }, MOST_TASKS),
       needs.load(),
       get("usage", { issue: id }),
       thread.load(),
+      change.load(issue),
     ]);
     const failed = issue.failed_tasks ?? [];
     const shown = await withOlder(newest, [...(summary.open_tasks ?? []), ...failed]);
@@ -79,6 +87,7 @@ export function page(visit) {
         relations(issue, summary.branches, usage),
       );
       needs.show(summary);
+      change.show(issue);
       tasks.show(shown, failed, summary.attention);
       picture.show(thread.comments, shown.toReversed());
       thread.draw();
@@ -156,11 +165,7 @@ function relations({ id, children = [], after = [], after_numbers = [], budget }
     ];
   const subIssues = children
     .slice(0, SUB_ISSUES_IN_VIEW)
-    .map((child) => [
-      issueLink(child),
-      " ",
-      child.status === "closed" ? pill("closed") : progress(child),
-    ]);
+    .map((child) => [issueLink(child), " ", standing(child)]);
   const rest = h("a", { href: `#/issues?parent=${id}&status=any` }, "All of its sub-issues");
   const blockers = after.map((blocker, i) => [
     i > 0 && ", ",

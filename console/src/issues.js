@@ -7,17 +7,7 @@ import { Region, h } from "./dom.js";
 import { Draft } from "./drafts.js";
 import { issueLink } from "./links.js";
 import { Pager } from "./paging.js";
-import {
-  empty,
-  pageHead,
-  person,
-  pill,
-  progress,
-  select,
-  sentence,
-  table,
-  time,
-} from "./widgets.js";
+import { empty, pageHead, person, select, sentence, standing, table, time } from "./widgets.js";
 import { spent } from "./words.js";
 
 const PROGRESS = {
@@ -128,7 +118,7 @@ function rows(issues) {
     ["Issue", "Progress", "Assignee", "Spent", "Updated"],
     issues.map((issue) => [
       issueLink(issue),
-      issue.status === "closed" ? pill("closed") : progress(issue),
+      standing(issue),
       issue.assignee && person(issue.assignee),
       spent(issue.usage) || null,
       time(issue.updated_at),

@@ -28,6 +28,7 @@ const HOME = ["overview", () => import("./overview.js")];
  */
 const ROUTES = {
   "/attention": ["overview", () => import("./attention.js")],
+  "/landing": ["overview", () => import("./landing.js")],
   "/tasks": ["overview", () => import("./tasks.js")],
   "/tasks/ID": ["issues", () => import("./task.js")],
   "/issues": ["issues", () => import("./issues.js")],

@@ -1,6 +1,7 @@
-// The first page: what needs you, what failed, finished, runs and waits, and what it cost.
+// The first page: what needs you, what is ready, what failed, finished, runs and waits, and what it cost.
 
 import { get } from "./api.js";
+import { candidateRow, keyOfCandidate } from "./candidates.js";
 import { Region, h } from "./dom.js";
 import { issueLink, restLink } from "./links.js";
 import { markdown, parse } from "./markdown.js";
@@ -8,11 +9,13 @@ import { keyOfNeed, need, questionsOf } from "./needs.js";
 import { keyOfTask, taskRow } from "./task-rows.js";
 import {
   branch,
+  command,
   entry,
   facts,
   listCard,
   pageHead,
   person,
+  pill,
   section,
   select,
   time,
@@ -49,6 +52,14 @@ export function page({ query, ask }) {
     attention: "All that needs you",
     "issues?progress=failed": "All failed issues",
   });
+  const ready = part("Ready", keyOfCandidate, candidateRow, { landing: "All that is ready" });
+  ready.card.prepend(
+    h("p", { class: "list-head" }, "To land all of these, run:", command("squadpost merge")),
+  );
+  const doubtful = part("Needs a look", keyOfCandidate, candidateRow, {
+    landing: "All that needs a look",
+  });
+  const unchanged = part("No code changed", ({ issue }) => issue.id, finishedRow, {});
   const finished = part("Finished", ({ issue }) => issue.id, finishedRow, {
     "issues?progress=finished&status=any": "All finished issues",
   });
@@ -64,7 +75,10 @@ export function page({ query, ask }) {
     const since = new Date((Math.floor(Date.now() / HOUR_MS) - Number(span.value)) * HOUR_MS);
     /** @type {Wire.Overview} */
     const status = await get("status", { since: since.toISOString() });
-    const answers = status.finished.items.flatMap(({ answer }) => answer?.text ?? []);
+    const answers = [
+      ...status.finished.items.flatMap(({ answer }) => answer?.text ?? []),
+      ...status.ready.items.flatMap(({ answer }) => answer ?? []),
+    ];
     await parse([...questionsOf(status.needs_you.items), ...answers]);
     figures.show(status, () => summary(status));
     const paused = status.paused_wakes;
@@ -77,18 +91,27 @@ export function page({ query, ask }) {
         ],
     );
     needs.show(status.needs_you);
-    // A failure waits for somebody too, and so "nothing" would mislead.
+    // These wait for somebody too, and so "nothing" would mislead.
     needs.node.hidden =
       status.needs_you.items.length === 0 &&
       !status.needs_you.more &&
-      status.failed.items.length > 0;
+      [status.failed, status.ready, status.needs_a_look].some(({ items }) => items.length > 0);
     failed.show(status.failed);
-    finished.show(status.finished);
+    ready.show(status.ready);
+    doubtful.show(status.needs_a_look);
+    const { items, more } = status.finished;
+    unchanged.show({
+      items: items.filter(({ group }) => group === "no_code_changed"),
+      more: false,
+    });
+    finished.show({ items: items.filter(({ group }) => !group), more });
     running.show(status.running);
     waiting.show(status.waiting);
   }
 
-  const parts = [needs, failed, finished, running, waiting].map(({ node }) => node);
+  const parts = [needs, failed, ready, doubtful, unchanged, finished, running, waiting].map(
+    ({ node }) => node,
+  );
   const content = [pageHead("Overview", span), figures.node, held.node, parts];
   return { title: "Overview", content, load, everyMs: 5000 };
 }
@@ -110,6 +133,7 @@ function part(title, keyOf, draw, rest, otherwise) {
   node.hidden = true;
   return {
     node,
+    card: list.node,
     show(/** @type {{items: T[], more: boolean}} */ { items, more }) {
       node.hidden = items.length === 0 && !more && !otherwise;
       foot.hidden = !more;
@@ -119,7 +143,9 @@ function part(title, keyOf, draw, rest, otherwise) {
 }
 
 /** @param {Wire.Overview} status */
-function summary({ needs_you, failed, finished, running, waiting, usage, usage_since }) {
+function summary(status) {
+  const { needs_you, failed, ready, needs_a_look, finished, running, waiting } = status;
+  const { usage, usage_since } = status;
   /**
    * @param {string} label
    * @param {string} state
@@ -132,7 +158,9 @@ function summary({ needs_you, failed, finished, running, waiting, usage, usage_s
   return [
     counted("need you", "needs_you", needs_you),
     counted("failed", "failed", failed),
-    counted("finished", "finished", finished),
+    ready.items.length + needs_a_look.items.length > 0
+      ? [counted("ready", "ready", ready), counted("need a look", "needs_you", needs_a_look)]
+      : counted("finished", "finished", finished),
     counted("running", "running", running),
     counted("waiting", "", waiting),
     figure(spent, h("a", { href: "#/spend" }, `since ${start}`), ""),
@@ -153,11 +181,12 @@ function finishedRow({ issue, sub_issues, answer, code }) {
   const head = [
     issueLink(issue, answer?.seq),
     facts(
+      issue.landing && pill(issue.landing),
       answer && person(answer.from),
       issue.finished_at && time(issue.finished_at),
       sub_issues > 0 && `with ${words.count(sub_issues, "sub-issue")}`,
       words.spent(issue.usage),
-      code && branch(code),
+      code && !issue.landing && branch(code),
     ),
   ];
   return entry(

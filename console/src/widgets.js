@@ -48,6 +48,23 @@ export function progress({ progress = "" }) {
   return pill(progress, progress.replaceAll("_", " "));
 }
 
+/**
+ * Where an issue stands, in one word.
+ * @param {{status: string, progress?: string, landing?: string | null}} issue
+ */
+export function standing(issue) {
+  if (issue.landing) return pill(issue.landing);
+  return issue.status === "closed" ? pill("closed") : progress(issue);
+}
+
+/**
+ * A command line, which one click selects.
+ * @param {string} line
+ */
+export function command(line) {
+  return h("code", { class: "command" }, line);
+}
+
 /** @param {string} instant */
 export function time(instant) {
   const title = new Date(instant).toLocaleString();

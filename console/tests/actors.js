@@ -1,6 +1,7 @@
 // Agents and humans who use the API, to give the console something to show.
 
 import assert from "node:assert/strict";
+import { randomBytes } from "node:crypto";
 
 export class Actor {
   constructor(url, fields) {
@@ -81,6 +82,25 @@ export async function team(owner) {
 export async function hire(owner, name, title, more) {
   const agent = await owner.create("agents", name);
   return { agent, issue: await owner.post("issues", { title, assignee: agent.id, ...more }) };
+}
+
+/** Ends the agent's task as a runner does, with new code that passes unless `check` says more. */
+export async function deliver(agent, result, { check, diff }, task) {
+  task ??= await agent.claim();
+  const commit = randomBytes(20).toString("hex");
+  const title = task.issue_title.toLowerCase().replaceAll(" ", "-");
+  const code = {
+    branch: `squadpost/${task.issue_number}-${title}`,
+    commit,
+    base: "main",
+    start: "0".repeat(40),
+    files: 2,
+    insertions: 3,
+    deletions: 2,
+  };
+  const change = { code, check: { commit, succeeded: true, ...check }, diff, is_author: true };
+  await agent.report(task, "complete", result, { change, usage: { usd: 0.42 } });
+  return commit;
 }
 
 /** Two new agents go on until the loop guard holds `held`. It takes `loop_pair_turns: 1`. */
