@@ -53,9 +53,7 @@ pub(super) fn finished(Finished { issue, sub_issues, answer, code, .. }: &Finish
 
 /// One that is ready has its answer, and any other what keeps it from being so.
 pub(super) fn candidate(candidate: &Candidate) -> Entry {
-    let Candidate { issue, detail, command, author, answer, .. } = candidate;
-    let author = render::optional(author.as_ref().map(|author| &author.name));
-    let answer = answer.iter().filter(|it| !it.is_empty()).map(|it| format!("{author}: {it}"));
+    let Candidate { issue, detail, command, answer, .. } = candidate;
     let is_ready = candidate.is_ready();
     Entry {
         number: Some(issue.number),
@@ -66,7 +64,7 @@ pub(super) fn candidate(candidate: &Candidate) -> Entry {
         } else {
             command.clone()
         },
-        words: if is_ready { answer.collect() } else { detail.clone() },
+        words: if is_ready { render::optional(answer.as_ref()) } else { detail.clone() },
         code: issue.code.clone().map(Into::into),
         evidence: issue.check.as_ref().zip(issue.code.as_ref()).map(|(it, code)| it.evidence(code)),
     }
