@@ -39,7 +39,7 @@ pub(crate) struct Cli {
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
 enum Command {
-    /// Play a squad's day on a throwaway service
+    /// Play a night's work on a throwaway service
     Demo(demo::Args),
     /// Write a first team file, for the agent runtimes on this machine
     Init(init::Args),

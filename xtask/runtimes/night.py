@@ -1,10 +1,9 @@
 """`examples/overnight`, with Claude Code and Codex as its agents.
 
 The mock model answers each briefing by having the runtime run the example's script, and ends the
-turn with what that has printed.
+turn with what that has printed. On the way, the lead meets a rate limit and `up` is killed.
 """
 
-import json
 import re
 import shutil
 import subprocess
@@ -19,14 +18,16 @@ from model import Json, Refusal, ToolCall
 from runner import RunnerTrial
 
 EXAMPLE = Path(__file__).parents[2] / "examples/overnight"
-CAST = {"lead": "claude", "coder": "claude", "tester": "codex", "reviewer": "codex"}
-# The run that is killed has spent nothing, and is handed back, so it does not count.
-RUNS = {"lead": 5, "coder": 3, "tester": 2, "reviewer": 2}
-SCRIPT = (
-    "report=$(mktemp); export SQUADPOST_REPORT=$report EXAMPLE_WORK_SECONDS=0; "
-    'words=$(python3 -B agent.py "${SQUADPOST_AGENT_NAME#night-}" 2>/dev/null); '
-    'printf "<words>%s</words>" "$words"; cat "$report"'
-)
+CAST = {"lead": "codex", "dev": "claude"}
+SCRIPT = 'printf "<words>%s</words>" "$(sh agent.sh "$SQUADPOST_AGENT_NAME")"'
+READY = ("finished", "passed", "ready")
+MORNING = [
+    *[READY] * 3,
+    ("finished", "tests_changed", None),
+    ("failed", None, None),
+]
+# The runs that meet the limit and the kill have spent nothing and are handed back, so neither counts.
+RUNS = {"lead": 10, "dev": 7}
 
 
 def tool_output(request: Json) -> str | None:
@@ -42,27 +43,28 @@ class NightTrial(RunnerTrial):
     def __init__(self, runtime: str, modules: Path, home: Path) -> None:
         super().__init__(runtime, modules, home)
         self.launches: dict[str, Launch] = {}
-        for name in set(CAST.values()):
+        for name in CAST.values():
             url = model.serve(partial(self.play, name))
             self.launches[name] = RUNTIMES[name](
                 Place(modules, home, self.project, url)
             )
         self.launch = self.launches[runtime]
-        self.is_limited, self.is_thinking = False, threading.Event()
-        self.was_killed = threading.Event()
+        self.was_limited = False
+        self.is_thinking, self.was_killed = threading.Event(), threading.Event()
 
     def play(self, runtime: str, request: Json) -> ToolCall | Refusal | str:
+        if not self.was_limited:
+            self.was_limited = True
+            return Refusal(429, LIMIT, {})
+        self.is_thinking.set()
+        self.was_killed.wait(PATIENCE)
         output = tool_output(request)
         if output is None:
-            if runtime == CAST["tester"] and self.is_limited:
-                self.is_thinking.set()
-                self.was_killed.wait(PATIENCE)
             return self.launches[runtime].shell(SCRIPT)
-        if '"limit"' in output:
-            self.is_limited = True
-            return Refusal(429, LIMIT, {})
         words = re.search("<words>(.*)</words>", output, re.DOTALL)
-        return words[1] if words else f"The script has printed no words: {output}"
+        if words is None:
+            return f"The script has printed no words: {output}"
+        return words[1] or "I have given up."
 
     def prepare(self) -> None:
         for name, launch in self.launches.items():
@@ -79,48 +81,32 @@ class NightTrial(RunnerTrial):
         )
         self.commit_all()
 
+    def standing(self) -> list[tuple[str, str | None, str | None]]:
+        issues = reversed(self.squadpost("issue", "list")["items"])
+        return [
+            (it["progress"], (it["check"] or {}).get("verdict"), it["landing"])
+            for it in issues
+        ]
+
+    def await_up(self, times: int) -> None:
+        log = self.home / "log"
+        eventually("the team is up", lambda: log.read_text().count("Ctrl-C") == times)
+
     def run(self) -> None:
         self.prepare()
-        runner = ["squadpost", "run", "--team", "team.toml", "--lease-seconds", "15"]
-        with self.serving():
-            self.squadpost("apply", "team.toml")
-            opening = ["Add discounts", "--assignee", "night-shop"]
-            self.squadpost("issue", "create", *opening, "--budget-runs", "20")
-            with self.running(*runner):
-                eventually(
-                    "the tester is back after its limit", self.is_thinking.is_set
-                )
-            self.was_killed.set()
-            asked = [item["kind"] for item in self.get("/attention")["items"]]
-            check("its human has one question", asked, ["question"])
-            self.squadpost("comment", "1", "Down")
-            with self.running(*runner):
-                eventually(
-                    "the issue is finished",
-                    lambda: self.get("/issues/1")["progress"] == "finished",
-                )
-            self.check_the_morning()
-
-    def check_the_morning(self) -> None:
-        runs = {
-            role: self.get(f"/usage?issue=1&agent=night-{role}")["runs"]
-            for role in CAST
-        }
-        check("each agent's runs", runs, RUNS)
-        comments = json.dumps(self.get("/issues/1/comments"))
-        check("it is rejected once", comments.count('"Rejected'), 1)
-        answer = self.squadpost("inbox", "--history")["items"]
-        answers = [
-            it["body"] for it in answer if it["body"].startswith("Discounts work")
-        ]
-        check("its human gets one answer", len(answers), 1)
-        self.git("switch", "--quiet", "--detach", answers[0].split("`")[1])
-        tests = subprocess.run(
-            ["python3", "-B", "-m", "unittest"],
-            cwd=self.project,
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        passed = (tests.returncode, "Ran 3 tests" in tests.stderr)
-        check("the tests pass on the branch that it names", passed, (0, True))
+        with self.running("squadpost", "up"):
+            self.await_up(1)
+            self.squadpost("issue", "import", "backlog.md", "--assignee", "team")
+            eventually("the lead is back after its limit", self.is_thinking.is_set)
+        self.was_killed.set()
+        with self.running("squadpost", "up"):
+            self.await_up(2)
+            eventually("it is morning", lambda: self.standing() == MORNING)
+            runs = {it: self.squadpost("usage", "--agent", it)["runs"] for it in CAST}
+            check("each agent's runs", runs, RUNS)
+            self.squadpost("merge")
+        check("three issues land", self.git("rev-list", "--count", "HEAD"), "4\n")
+        tests = subprocess.run(["sh", "test.sh"], cwd=self.project, check=False)
+        check("the tests pass on the base", tests.returncode, 0)
+        test = (self.project / "tests/total.sh").read_text()
+        check("the weakened test has not landed", "# expect" in test, False)

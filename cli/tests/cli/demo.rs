@@ -7,29 +7,36 @@ use crate::harness::{Run, squadpost, text};
 #[test]
 fn the_story_is_told_by_the_real_service_and_leaves_nothing_behind() {
     let home = tempfile::tempdir().unwrap();
-    let story = squadpost(home.path()).arg("demo").env("TMPDIR", home.path()).run().exits(0);
-    story
+    let story = squadpost(home.path()).arg("demo").env("TMPDIR", home.path()).run();
+    let story = story
+        .exits(0)
+        .prints("1: \"Done. All tests pass.\" (failed)")
+        .prints("FAILED: dollars 105 gives 1.5, not 1.05")
+        .prints("conflicts with the ready branch in these files: CHANGELOG.md, prices.sh")
+        .prints("dev: I have kept both changes.")
+        .prints("tests_changed")
+        .prints("no gold")
         .prints("Skipped 2 earlier messages")
         .prints("web-dev asks for work\n    No task is waiting.")
-        .prints("lists agents\n    lead, web-dev\n")
+        .prints("lists agents\n    web-dev, web-lead\n")
         .prints("blocked  data-dev  via mention  outside_squad")
-        .prints("from lead via mention: @web-dev @data-dev please fix the form.")
+        .prints("from web-lead via mention: @web-dev @data-dev please fix the form.")
         .prints("data-dev reads its inbox\n    No new messages.")
-        .prints("lead ends its run\n    The task is done (waiting).")
-        .prints("The progress of #1 is needs_you.")
-        .prints("from web-dev via reply: The form is fixed.")
-        .prints("web-dev meets a rate limit\n    The task is queued")
-        .prints("empty password.\"\n    The task is done (answered).")
-        .prints(
-            "\"Approved.\"\n    The task is done (answered).\n  owner reads its inbox\n    No new",
-        )
-        .prints("the cost\n    8 runs, 16800 tokens")
-        .prints("from lead via reply: The login page works again.")
-        .prints("The progress of #1 is finished.")
-        .prints("@lead you're welcome!\"\n    queued")
-        .prints("held  web-dev  via mention  loop_guard")
-        .prints("via system");
+        .prints("@web-dev you're welcome!\"\n    queued")
+        .prints("held  web-lead  via mention  loop_guard")
+        .prints("skipped your message as old mail")
+        .prints("via system: The loop guard");
+    let log = story.stdout.split("$ git log").nth(1).unwrap().split("\n\n").next().unwrap();
+    let landed = ["discounts", "sales tax", "dollars", "five cents"].map(|it| log.contains(it));
+    assert_eq!(landed, [true, true, true, false], "{log}");
     assert_eq!(home.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn without_git_it_says_so_and_shows_the_rules() {
+    let home = tempfile::tempdir().unwrap();
+    let story = squadpost(home.path()).arg("demo").env("PATH", home.path()).run();
+    story.exits(0).says("left out: cannot use git").prints("loop_guard");
 }
 
 #[test]

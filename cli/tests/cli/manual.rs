@@ -25,14 +25,15 @@ fn shell_blocks(page: &str) -> impl Iterator<Item = &str> {
 }
 
 #[test]
-fn the_readmes_walk_through_works_as_it_is_printed() {
+fn the_guide_works_as_it_is_printed() {
     let world = World::local();
-    let readme = fs::read_to_string(root().join("README.md")).unwrap();
-    let script = shell_blocks(readme.split_once("## Try it").unwrap().1).next().unwrap();
-    shell(&squadpost(world.folder()), script)
+    let guide = fs::read_to_string(root().join("docs/guide.md")).unwrap();
+    let script = String::from_iter(shell_blocks(&guide));
+    shell(&squadpost(world.folder()), &script)
         .run()
         .exits(0)
         .prints("outside the squad web")
+        .prints("Which colour? [red | blue]")
         .prints("The form is fixed.");
 }
 

@@ -1,81 +1,82 @@
-//! `examples/overnight`: on a local service, and on the deployed stack if one is named.
+//! `examples/overnight`: under `up`, as its README has it, and on the deployed stack if one is named.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::harness::{Run, World, eventually, text, unique};
+use crate::harness::{Ran, Run, World, eventually, shell, squadpost, text, unique};
 
-const ROLES: [&str; 4] = ["lead", "coder", "tester", "reviewer"];
-const GIT: &str = "git -c user.name=Test -c user.email=test@example.invalid";
+const COMMIT: &str =
+    "git init && git config user.name Test && git config user.email t@example.invalid
+    git add . && git commit -m 'Open the shop'";
 
-#[test]
-#[ignore = "needs Python"]
-fn a_nights_work_ends_as_one_answer_and_one_branch_whose_tests_pass() {
-    [World::local()].into_iter().chain(World::deployed()).for_each(|world| play(&world));
+fn example() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples/overnight")
 }
 
-fn play(world: &World) {
-    println!("on {}", world.owner.url);
-    // It takes the place of `night` in every name, since tests share a stack.
+#[test]
+fn what_is_proven_lands_with_one_merge_and_nothing_else_does() {
+    let home = tempfile::tempdir().unwrap();
+    let sh = |script: &str| shell(&squadpost(home.path()), &format!("cd shop; {script}"));
+    let mut copy = shell(&squadpost(home.path()), r#"cp -R "$EXAMPLE" shop"#);
+    copy.env("EXAMPLE", example()).run().exits(0);
+    sh(COMMIT).run().exits(0);
+    let up = sh("exec squadpost up").background();
+    up.wait_for("Stop it with Ctrl-C.");
+    play(&|script| sh(script).run(), "team", |_| String::new());
+}
+
+#[test]
+#[ignore = "needs a stack"]
+fn the_same_night_passes_on_a_stack() {
+    let world = World::deployed().expect("no stack is named");
+    // Tests share the stack, so the team has names of its own, and lands only its own issues.
     let prefix = unique("night");
-    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples/overnight");
-    fs::create_dir(world.folder().join("shop")).unwrap();
-    for name in ["team.toml", "agent.py", "prices.py", "test_prices.py"] {
-        let contents = fs::read_to_string(source.join(name)).unwrap();
-        world.write(&format!("shop/{name}"), contents.replace("night-", &format!("{prefix}-")));
+    let mut copy = shell(&world.owner.command([]), r#"cp -R "$EXAMPLE" shop"#);
+    copy.env("EXAMPLE", example()).run().exits(0);
+    for (file, names) in [
+        ("team.toml", &["agents.", "squads.", "leader = \"", "members = [\""][..]),
+        ("agent.sh", &["echo \"@"]),
+    ] {
+        let path = world.folder().join("shop").join(file);
+        let rename = |text: String, before| text.replace(before, &format!("{before}{prefix}-"));
+        fs::write(&path, names.iter().fold(fs::read_to_string(&path).unwrap(), rename)).unwrap();
     }
-    let (owner, human) = (&world.owner, world.human("human"));
-    let in_shop = |script: &str| owner.shell(&format!("cd shop && {script}")).exits(0);
-    in_shop(&format!("git init && git add . && {GIT} commit -m Begin"));
-    owner.ok(["apply", "shop/team.toml"]);
-    let squad = format!("{prefix}-shop");
-    let budget = ["--budget-runs", "20", "--budget-usd", "1"];
-    let opening = ["issue", "create", "Add discounts", "--assignee", &squad];
-    let issue = human.json(opening.into_iter().chain(budget));
-    let issue = text(&issue["id"]);
-    let runner = |work_seconds| {
-        let run = ["run", "--team", "shop/team.toml", "--lease-seconds", "20"];
-        owner.command(run).env("EXAMPLE_WORK_SECONDS", work_seconds).background()
+    let sh = |script: &str| world.owner.shell(&format!("cd shop; {script}"));
+    sh(&format!("{COMMIT}; squadpost apply team.toml")).exits(0);
+    let _runner = world.owner.command(["run", "--team", "shop/team.toml"]).background();
+    play(&sh, &format!("{prefix}-team"), |ready| ready.join(" "));
+}
+
+/// `naming` gives the arguments of `merge`, from the numbers of the issues that are ready.
+fn play(sh: &dyn Fn(&str) -> Ran, squad: &str, naming: fn(&[String]) -> String) {
+    let json = |words: &str| sh(&format!("squadpost --json {words}")).exits(0).json();
+    sh(&format!("squadpost issue import backlog.md --assignee {squad}")).exits(0);
+    let issues = || {
+        let list = json(&format!("issue list --assignee {squad}"));
+        Vec::from_iter(list["items"].as_array().unwrap().iter().rev().cloned())
     };
-    let tasks = |role| {
-        human.items(["task", "list", "--issue", issue, "--agent", &format!("{prefix}-{role}")])
-    };
-    let runs =
-        |task: &Value| human.get(&format!("/tasks/{}/runs", text(&task["id"])))["items"].take();
+    let standing = |it: &Value| json!([it["progress"], it["check"]["verdict"], it["landing"]]);
+    let ready = json!(["finished", "passed", "ready"]);
+    let (weakened, given_up) =
+        (json!(["finished", "tests_changed", null]), json!(["failed", null, null]));
+    let morning = [&ready, &ready, &ready, &weakened, &given_up].map(Value::clone);
+    eventually("the morning", || issues().iter().map(standing).eq(morning.clone()).then_some(()));
+    let numbers = Vec::from_iter(issues().iter().map(|issue| issue["number"].to_string()));
+    let runs = |number: &String| json(&format!("usage --issue {number}"))["runs"].as_u64().unwrap();
+    assert_eq!(numbers.iter().map(runs).sum::<u64>(), 17, "the lie and the clash cost one each");
+    let mail = json("inbox --history");
+    let is_answer = |it: &&Value| text(&it["body"]).starts_with("It is done, and looks good");
+    assert_eq!(mail["items"].as_array().unwrap().iter().filter(is_answer).count(), 4);
+    assert_eq!(sh("git status --porcelain; git rev-list --count HEAD").stdout, "1\n");
 
-    let doomed = runner("600");
-    eventually("the tester's run after its limit, and no other", || {
-        let log = human.ok(["task", "log", text(&tasks("tester").first()?["id"])]);
-        let are_done = ["lead", "coder"].map(tasks).iter().all(|of| of[0]["state"] == "done");
-        (log.contains("Thinking about the second test.") && are_done).then_some(())
-    });
-    drop(doomed);
-    let [question] = &human.items(["attention"])[..] else { panic!("one thing needs the human") };
-    assert_eq!(question["options"], json!(["Down", "Up"]));
-    human.ok(["comment", issue, "Down"]);
-
-    let _runner = runner("0");
-    let finished = |shown: &Value| shown["progress"] == "finished";
-    eventually("the end", || Some(human.json(["issue", "show", issue])).filter(finished));
-    let count =
-        |role| tasks(role).iter().map(|task| runs(task).as_array().unwrap().len()).sum::<usize>();
-    assert_eq!(ROLES.map(count), [5, 3, 3, 2]);
-    assert_eq!(tasks("tester")[0]["attempt"], 2, "only the kill costs an attempt");
-    let thread = human.items(["thread", issue]);
-    assert_eq!(thread.iter().filter(|it| text(&it["body"]).starts_with("Rejected")).count(), 1);
-    let usd = human.json(["usage", "--issue", issue])["usd"].as_f64().unwrap();
-    assert!((0.12..=0.13).contains(&usd), "${usd}: the killed run may not have reported");
-    assert_eq!(human.items(["attention"]), [] as [Value; 0]);
-
-    let is_answer = |mail: &&Value| text(&mail["body"]).starts_with("Discounts work");
-    let answers = eventually("the answer", || {
-        let mail = human.items(["inbox", "--history"]);
-        Some(mail.iter().filter(is_answer).cloned().collect::<Vec<_>>()).filter(|it| !it.is_empty())
-    });
-    let [answer] = &answers[..] else { panic!("the human was answered twice") };
-    let branch = text(&answer["body"]).split('`').nth(1).unwrap();
-    assert_eq!(in_shop("git status --porcelain").stdout, "", "the checkout is untouched");
-    in_shop(&format!("git switch --detach {branch} && python3 -B -m unittest")).says("Ran 3 tests");
+    sh(&format!("squadpost merge {}", naming(&numbers[..3]))).exits(0);
+    let landed =
+        sh("sh test.sh && git status --porcelain && git rev-list --count HEAD && ls tests");
+    assert_eq!(landed.stdout, "4\ndiscounted.sh\ndollars.sh\ntaxed.sh\ntotal.sh\n");
+    sh("grep ^expect tests/total.sh; cat CHANGELOG.md")
+        .prints("expect 201")
+        .prints("- Discounts.")
+        .prints("- Sales tax.");
 }

@@ -1,19 +1,14 @@
 //! Those who act in the demo, and the narrator who prints what came of it.
 
-use std::time::Duration;
-
 use anyhow::{Context as _, Result};
-use serde_json::json;
+use serde_json::{Value, json};
 use squadpost_client::{Action, Answer, Client};
+use squadpost_domain::IssueRef;
 use squadpost_domain::mention::Scan;
-use squadpost_domain::run::Usage;
-use squadpost_domain::{IssueRef, Limit};
 use squadpost_render as render;
 use squadpost_render::notices;
 use squadpost_wire::{Claim, Claimed, Comment, NewComment, Poll, Polled, Report};
 
-use crate::commands::task;
-use crate::commands::usage::now;
 use crate::terminal;
 
 pub(super) const WAIT: u64 = 20;
@@ -34,14 +29,19 @@ impl Narrator {
         answer: Answer<T>,
         render: impl FnOnce(&T) -> String,
     ) -> Result<T> {
+        let outcome =
+            if self.json { serde_json::to_string(&answer.raw()?)? } else { render(&answer.value) };
+        self.relay(step, &outcome).map(|()| answer.value)
+    }
+
+    /// With `--json`, the `outcome` is JSON.
+    pub(super) fn relay(&self, step: &str, outcome: &str) -> Result<()> {
         if self.json {
-            let raw = answer.raw()?;
-            terminal::print_json(&json!({"step": step, "answer": raw}).to_string())?;
+            let answer: Value = serde_json::from_str(outcome)?;
+            terminal::print_json(&json!({"step": step, "answer": answer}).to_string())
         } else {
-            let outcome = render::indent(&render(&answer.value));
-            terminal::print(&render::join([format!("  {step}"), outcome], "\n"))?;
+            terminal::print(&render::join([format!("  {step}"), render::indent(outcome)], "\n"))
         }
-        Ok(answer.value)
     }
 }
 
@@ -52,18 +52,9 @@ pub(super) struct Participant {
 
 impl Participant {
     pub(super) fn say(&self, narrator: &Narrator, issue: IssueRef, body: &str) -> Result<Comment> {
-        self.post(narrator, issue, &NewComment { body: body.into(), ..NewComment::default() })
-    }
-
-    pub(super) fn post(
-        &self,
-        narrator: &Narrator,
-        issue: IssueRef,
-        new: &NewComment,
-    ) -> Result<Comment> {
-        let step =
-            format!("{}{}: \"{}\"", self.name, render::flags([(new.ask, " asks")]), new.body);
-        narrator.show(&step, self.client.comment(issue, new)?, |comment: &Comment| {
+        let new = NewComment { body: body.into(), ..NewComment::default() };
+        let step = format!("{}: \"{body}\"", self.name);
+        narrator.show(&step, self.client.comment(issue, &new)?, |comment: &Comment| {
             render::receipts(&comment.receipts, &comment.warnings)
         })
     }
@@ -93,41 +84,9 @@ impl Participant {
         self.client.claim(&claim)?.value.with_context(|| format!("{} got no task", self.name))
     }
 
-    pub(super) fn meet_a_limit(&self, narrator: &Narrator, claimed: Claimed) -> Result<()> {
-        let report = Report {
-            lease: claimed.lease,
-            limit: Some(Limit::Provider),
-            until: Some(now() + Duration::from_secs(1)),
-            ..Report::default()
-        };
-        let parked = self.client.report(claimed.task.id, Action::HandBack, &report)?;
-        narrator.show(&format!("{} meets a rate limit", self.name), parked, |task| {
-            format!("The task is {}.", task::view::state(task))
-        })?;
-        Ok(())
-    }
-
-    pub(super) fn end_run(
-        &self,
-        narrator: &Narrator,
-        claimed: Claimed,
-        result: Option<&str>,
-    ) -> Result<()> {
-        let words = render::optional(result.map(|result| format!(": \"{result}\"")));
-        let report = Report {
-            lease: claimed.lease,
-            result: result.map(str::to_owned),
-            usage: Some(Usage {
-                input_tokens: Some(2_000),
-                output_tokens: Some(100),
-                ..Usage::default()
-            }),
-            ..Report::default()
-        };
-        let done = self.client.report(claimed.task.id, Action::Complete, &report)?;
-        narrator.show(&format!("{} ends its run{words}", self.name), done, |done| {
-            format!("The task is {}.", task::view::state(done))
-        })?;
+    pub(super) fn end_run(&self, claimed: Claimed) -> Result<()> {
+        let report = Report { lease: claimed.lease, ..Report::default() };
+        self.client.report(claimed.task.id, Action::Complete, &report)?;
         Ok(())
     }
 }

@@ -1,7 +1,9 @@
-//! `squadpost demo`: a squad's day, played over HTTP against the real service.
+//! `squadpost demo`: a night's work and the rules under it, played against the real service.
 
 mod cast;
-mod story;
+mod night;
+mod rules;
+mod shop;
 
 use std::net::Ipv4Addr;
 
@@ -15,7 +17,9 @@ use squadpost_local::data_folder::OWNER_TOKEN;
 use squadpost_serve::Service;
 
 use self::cast::Narrator;
-use self::story::DemoTeam;
+use self::night::Night;
+use self::rules::DemoTeam;
+use self::shop::Shop;
 use crate::context::Context;
 use crate::exit::Exit;
 use crate::terminal;
@@ -31,15 +35,17 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Exit> {
         let folder = tempfile::Builder::new().prefix("squadpost-demo-").tempdir()?;
-        let service = Service::start(folder.path(), (Ipv4Addr::LOCALHOST, 0).into())?;
+        let service = Service::start(&folder.path().join("data"), (Ipv4Addr::LOCALHOST, 0).into())?;
         let narrator = Narrator { json: context.json };
-        let team = DemoTeam::create(&narrator, Client::new(service.url(), service.owner_token())?)?;
+        let owner = Client::new(service.url(), service.owner_token())?;
+        let shop = Shop::write(folder.path().join("home"), &service)?;
+        match shop.open() {
+            Ok(()) => Night { narrator: &narrator, shop: &shop, owner: &owner }.play()?,
+            Err(error) => terminal::eprint(&format!("The night's work is left out: {error:#}")),
+        }
+        let team = DemoTeam::create(&narrator, owner)?;
         team.skip_backlog(&narrator)?;
         let issue = team.delegate(&narrator)?;
-        team.ask_the_owner(&narrator, issue)?;
-        team.meet_a_limit(&narrator)?;
-        team.review(&narrator, issue)?;
-        team.answer(&narrator, issue)?;
         team.thank_each_other(&narrator, issue)?;
 
         if self.keep {
@@ -47,7 +53,7 @@ impl Args {
             invite(&narrator, &service, issue)?;
             signals.forever().next();
         } else {
-            narrator.say("\nThat service is gone. `squadpost demo --keep` keeps it, and `squadpost serve` starts your own.")?;
+            narrator.say("\nThat service is gone. `squadpost demo --keep` keeps it, and `squadpost init` starts a team of your own.")?;
         }
         Ok(Exit::Done)
     }
@@ -65,9 +71,9 @@ fn invite(narrator: &Narrator, service: &Service, issue: IssueRef) -> Result<()>
          See it in the console: {console}\n\
          Or, in another terminal:\n  \
          export SQUADPOST_URL={url} SQUADPOST_TOKEN=\"$(cat {})\"\n  \
+         squadpost status\n  \
          squadpost issue show {issue}\n  \
-         squadpost why lead data-dev --issue {issue}\n  \
-         squadpost attention\n  \
+         squadpost why web-lead data-dev --issue {issue}\n  \
          squadpost release",
         shlex::try_quote(&token.to_string_lossy())?
     ))
