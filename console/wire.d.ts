@@ -644,6 +644,8 @@ export interface components {
             issue: components["schemas"]["ThreadId"];
             commit: string;
             fit: components["schemas"]["Fit"];
+            /** @description Its code has taken in its last `mending`, so that round does not count against it. */
+            has_settled?: boolean;
             mending?: components["schemas"]["Mending"] | null;
         };
         /** @description A field that is missing stays as it is; `null` unassigns. */

@@ -79,6 +79,9 @@ pub struct IssueFit {
     #[schema(max_length = 200)]
     pub commit: String,
     pub fit: Fit,
+    /// Its code has taken in its last `mending`, so that round does not count against it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_settled: bool,
     /// With this, an issue that does not fit goes back to its author, if it is its turn.
     #[serde(
         default,
@@ -114,4 +117,10 @@ pub struct Rejection {
 pub struct Rejected {
     /// The issue, and then the open ones that depend on it, as they stood before.
     pub items: Vec<SubIssue>,
+}
+
+impl IssueFit {
+    pub fn new(issue: ThreadId, commit: String, fit: Fit) -> Self {
+        Self { issue, commit, fit, has_settled: false, mending: None }
+    }
 }

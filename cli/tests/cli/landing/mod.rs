@@ -138,3 +138,11 @@ impl Night {
         self.sh(&format!("git ls-tree --name-only {branch} | grep txt$ | xargs"))
     }
 }
+
+impl Drop for Night {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("-- the status:\n{}", self.run(&["status"]).stdout);
+        }
+    }
+}

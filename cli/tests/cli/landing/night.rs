@@ -84,6 +84,23 @@ fn a_base_that_moves_and_a_follow_up_restack_what_they_touch() {
 }
 
 #[test]
+fn rounds_that_the_base_causes_are_not_held_against_the_author() {
+    let night = Night::new();
+    let moves = "n=$(grep -c . \"$OUT/runs\"); touch \"$OUT/at$n\"; until [ -e \"$OUT/go$n\" ]; do sleep 0.1; done";
+    night.write("a.mend", moves);
+    let a = night.open("a", &format!("{}; {moves}", adds("a")));
+    let _runner = night.start();
+    for run in 1..=5 {
+        eventually("the next run", || night.out(&format!("at{run}")).exists().then_some(()));
+        if run < 5 {
+            night.sh(&format!("echo '- {run}' >>CHANGELOG.md; git commit -qam mine"));
+        }
+        night.write(&format!("go{run}"), "");
+    }
+    night.await_all("landing", "ready", &[a]);
+}
+
+#[test]
 fn a_base_that_fails_is_nobodys_fault() {
     let night = Night::new();
     let _runner = night.start();

@@ -29,7 +29,7 @@ pub(crate) async fn report_fits(
     let holders = line.entries.iter().filter(|it| it.thread.has_the_turn(unit.now()));
     let mut holders = BTreeSet::from_iter(holders.map(|it| it.thread.id));
     let mut next_place = line.entries.iter().filter_map(Entry::place).max().unwrap_or(0);
-    for IssueFit { issue, commit, fit, mending } in &items {
+    for IssueFit { issue, commit, fit, has_settled, mending } in &items {
         next_place += 1;
         let is_its_turn = holders.iter().all(|holder| holder == issue);
         let author = line.get(*issue).and_then(|entry| entry.author);
@@ -41,9 +41,17 @@ pub(crate) async fn report_fits(
                 Fit::Merged | Fit::NotMerged => &Fit::NotMerged,
                 _ => return,
             };
-            let mending = mending.as_ref();
-            let fitting =
-                Fitting { commit, fit, mending, author, has_passed, is_its_turn, next_place };
+            let (mending, has_settled) = (mending.as_ref(), *has_settled);
+            let fitting = Fitting {
+                commit,
+                fit,
+                mending,
+                author,
+                has_passed,
+                has_settled,
+                is_its_turn,
+                next_place,
+            };
             plan.take_fit(context, fitting);
         };
         let by = if *fit == Fit::Merged { Author::Actor(&caller.actor) } else { Author::Squadpost };

@@ -63,7 +63,7 @@ async fn show(
     let answer = answer(unit, thread).await?;
     let mut code = issue.code.clone().map(Into::into);
     // A worker may report its own branch alone.
-    if code.is_none() {
+    if code.is_none() && !has_changed_none(answer.as_ref().map(|(_, answer)| answer)) {
         let mut left_off = unit.list_up_to(LeftOff::in_thread(thread.id), AGENTS_SEARCHED).await?;
         left_off.sort_by_key(|it| answer.as_ref().is_none_or(|&(agent, _)| agent != it.agent));
         code = left_off.into_iter().find_map(|it| it.code);
@@ -100,9 +100,11 @@ pub(super) fn group(finished: &wire::Finished, candidates: &[wire::Candidate]) -
     let wire::Finished { issue, answer, code, .. } = finished;
     let mut own =
         candidates.iter().filter(|it| it.issue.id == issue.id || it.above.contains(&issue.id));
-    let evidence = answer.as_ref().and_then(|answer| answer.evidence.as_deref());
-    let has_none =
-        code.is_none() && issue.landing.is_none() && evidence == Some(code::NONE_CHANGED);
+    let has_none = code.is_none() && issue.landing.is_none() && has_changed_none(answer.as_ref());
     let group = own.find_map(|candidate| candidate.group.clone());
     group.or_else(|| has_none.then(|| wire::Finished::NO_CODE_CHANGED.to_owned()))
+}
+
+fn has_changed_none(answer: Option<&wire::FinalAnswer>) -> bool {
+    answer.is_some_and(|answer| answer.evidence.as_deref() == Some(code::NONE_CHANGED))
 }

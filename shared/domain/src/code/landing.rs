@@ -23,7 +23,7 @@ pub struct Candidacy {
     /// Orders the ready branch. It is taken on getting there, and on being sent back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) place: Option<u64>,
-    /// How often it has gone back since it last fitted.
+    /// How often in a row it has gone back in vain.
     #[serde(skip_serializing_if = "crate::is_default")]
     pub(crate) rounds: u32,
     /// Why it last did not fit, in a phrase.
@@ -176,6 +176,14 @@ impl Thread {
         self.candidacy().is_some_and(|it| it.place.is_some())
             && matches!(self.progress(), Progress::Queued | Progress::Waiting)
             && is_recent
+    }
+
+    /// Others are then stacked without it, and must not be put out if it comes back.
+    pub(crate) fn lose_place_if_failed(&mut self) {
+        let has_failed = self.candidacy().is_some() && self.progress() == Progress::Failed;
+        if let Some(issue) = self.issue_mut().filter(|_| has_failed) {
+            issue.candidacy.iter_mut().for_each(|it| it.place = None);
+        }
     }
 
     /// Whether nobody is going to make it fit.

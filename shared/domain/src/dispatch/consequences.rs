@@ -30,6 +30,7 @@ impl Plan {
             issue.candidacy.iter_mut().for_each(Candidacy::start_over);
         }
         self.thread.note_finish(context.now);
+        self.thread.lose_place_if_failed();
 
         self.update_parent(context);
         self.update_links(context);

@@ -16,6 +16,8 @@ pub struct Fitting<'a> {
     pub mending: Option<&'a Mending>,
     pub author: Option<ActorId>,
     pub has_passed: bool,
+    /// Its author did all that the last round asked, and the ready branch has changed since.
+    pub has_settled: bool,
     /// No other issue [has the turn](crate::Thread::has_the_turn).
     pub is_its_turn: bool,
     /// After every place that is taken.
@@ -84,6 +86,9 @@ impl Plan {
     fn take_misfit(&mut self, context: &Context<'_>, fitting: Fitting<'_>, why: &str, task: &str) {
         let Fitting { commit, mending, author, is_its_turn, next_place, .. } = fitting;
         self.candidacy().misfit = text::abridged(why, MISFIT_BYTES);
+        if fitting.has_settled {
+            self.candidacy().rounds = 0;
+        }
         if self.mender(context, author).is_none() {
             return self.clash(context, commit, task);
         }

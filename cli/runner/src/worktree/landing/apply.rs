@@ -83,14 +83,18 @@ impl Shift<'_> {
         let needed = all.iter().filter(|other| work.candidate.needs.contains(&other.id()));
         let mut parents = vec![onto.to_owned(), work.code.start.clone()];
         parents.extend(needed.map(|other| other.code.commit.clone()));
-        if let Some(earlier) = work.candidate.mending.as_ref().filter(|it| git::is_id(&it.start)) {
-            parents.extend(self.git.commit(&earlier.start)?);
-        }
+        parents.extend(self.last_start(work)?);
         let start =
             self.git.commit_tree(&tree_of(onto), &parents, &own("Gather the ready branch\n"))?;
         let parents = [work.code.commit.clone(), start.clone()];
         let commit = self.git.commit_tree(tree, &parents, &own("Merge the ready branch\n"))?;
         Ok(Mending { commit, start })
+    }
+
+    /// That of the last mending, if it has had one and this repository has that.
+    pub(super) fn last_start(&self, work: &Work) -> Result<Option<String>> {
+        let last = work.candidate.mending.as_ref().filter(|it| git::is_id(&it.start));
+        last.map_or(Ok(None), |it| self.git.commit(&it.start))
     }
 }
 

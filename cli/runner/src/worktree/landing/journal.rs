@@ -35,9 +35,7 @@ impl Journal {
 
     pub(super) fn fits(&self, fit: &Fit) -> Vec<IssueFit> {
         let issues = self.issues.iter().cloned();
-        issues
-            .map(|(issue, commit)| IssueFit { issue, commit, fit: fit.clone(), mending: None })
-            .collect()
+        issues.map(|(issue, commit)| IssueFit::new(issue, commit, fit.clone())).collect()
     }
 }
 

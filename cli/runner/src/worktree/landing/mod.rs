@@ -78,7 +78,7 @@ impl Work {
     }
 
     fn fit(&self, fit: Fit) -> IssueFit {
-        IssueFit { issue: self.id(), commit: self.code.commit.clone(), fit, mending: None }
+        IssueFit::new(self.id(), self.code.commit.clone(), fit)
     }
 }
 

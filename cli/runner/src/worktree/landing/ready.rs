@@ -59,14 +59,18 @@ impl Shift<'_> {
         stack: &Stack<'_>,
         survey: &Survey,
     ) -> Result<Option<&'w Work>> {
-        let fit = |work: &&Work| {
-            work.fit(match stack.misfits.get(&work.id()) {
-                Some(misfit) => misfit.fit.clone(),
-                None if stack.has(work.id()) => Fit::Stacked,
-                None => Fit::LeftOut,
-            })
+        let fit = |work: &&Work| match stack.misfits.get(&work.id()) {
+            Some(misfit) => {
+                let has_settled = match self.last_start(work)? {
+                    Some(start) => self.git.is_ancestor(&start, &work.code.commit)?,
+                    None => false,
+                };
+                Ok(IssueFit { has_settled, ..work.fit(misfit.fit.clone()) })
+            }
+            None if stack.has(work.id()) => Ok(work.fit(Fit::Stacked)),
+            None => Ok(work.fit(Fit::LeftOut)),
         };
-        let turn = self.report(&Vec::from_iter(works.iter().map(fit)))?.turn;
+        let turn = self.report(&works.iter().map(fit).collect::<Result<Vec<_>>>()?)?.turn;
         for work in works.iter().filter(|work| stack.has(work.id())) {
             (self.say)("ready", &format!("{} {}", work.label(), work.candidate.issue.title));
         }
@@ -80,7 +84,7 @@ impl Shift<'_> {
             let branch = place::mending_reference(work.id(), &mending);
             remote.push(&References::from([(branch, mending.commit.clone())]), self.unwanted)?;
         }
-        self.report(&[IssueFit { mending: Some(mending), ..fit(work) }])?;
+        self.report(&[IssueFit { mending: Some(mending), ..fit(work)? }])?;
         (self.say)(
             "sent back",
             &format!("{} {}, so it goes back to its author.", work.label(), misfit.phrase()),

@@ -21,6 +21,7 @@ fn fits_in_turn(situation: Situation, fit: &Fit, is_its_turn: bool) -> Situation
         mending,
         author,
         has_passed: true,
+        has_settled: false,
         is_its_turn,
         next_place: 1,
     };
