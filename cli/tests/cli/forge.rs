@@ -72,7 +72,8 @@ fn a_team_file_connects_maps_and_disconnects() {
 
 #[test]
 fn doctor_asks_the_forge_and_names_a_token_that_is_refused() {
-    let forge = Mock::replying([repository(), Reply::Json(401, json!({"message": TOKEN}))]);
+    let [may_write, revoked] = [422, 401].map(|it| Reply::Json(it, json!({"message": TOKEN})));
+    let forge = Mock::replying([repository(), may_write.clone(), may_write, revoked]);
     let World { owner, .. } = &world_for(&forge);
     owner.run(["forge", "connect", "acme/shop"]).exits(0).prints(&forge.url);
     let shown = [

@@ -39,6 +39,7 @@ impl From<TableError> for Trouble {
 fn advice(status: u16) -> &'static str {
     match status {
         300..400 => "If the repository has moved, connect it under its new name.",
+        403 => "Check what the token may do. `squadpost forge sync` then tries again at once.",
         _ => "Check the repository's name, the API's address, and what the token may do.",
     }
 }

@@ -50,21 +50,24 @@ pub(crate) fn comment(activity: &Activity, parties: &[Party]) -> String {
     let url = text::head(&url, 500);
     match &activity.deed {
         Deed::Said { words, .. } => {
-            let said = words.iter().map(said).collect::<Vec<_>>().join("\n\n");
-            format!("{mentions}From <{url}>:\n\n{}", shortened(&quoted(&said), WORDS_BYTES))
+            format!("{mentions}From <{url}>:\n\n{}", shortened(&quoted(&said(words)), WORDS_BYTES))
         }
         _ => format!("{mentions}Please work on <{url}>."),
     }
 }
 
-fn said(Words { text, place }: &Words) -> String {
+pub(crate) fn said(words: &[Words]) -> String {
+    words.iter().map(placed).collect::<Vec<_>>().join("\n\n")
+}
+
+fn placed(Words { text, place }: &Words) -> String {
     let Some(Place { path, line, commit, hunk }) = place else { return text.clone() };
     let line = line.map(|line| format!(", line {line}")).unwrap_or_default();
     let place = format!("{path}{line}, at {commit}\n{}", text::tail(hunk, HUNK_BYTES));
     format!("{}\n{text}", text::fence(&place))
 }
 
-fn shortened(text: &str, bytes: usize) -> String {
+pub(crate) fn shortened(text: &str, bytes: usize) -> String {
     let rest = if text.len() > bytes { " (cut short; the rest is on the forge)" } else { "" };
     format!("{}{rest}", text::head(text, bytes))
 }

@@ -43,7 +43,7 @@ struct Case<'a> {
 }
 
 /// Who may write to the repository, as far as the forge has been asked, by their ids.
-type Writers = BTreeMap<i64, bool>;
+pub(crate) type Writers = BTreeMap<i64, bool>;
 
 impl Pass<'_> {
     pub(crate) async fn take_activity(
@@ -101,8 +101,12 @@ impl Pass<'_> {
             Deed::Said { words, .. } => words.iter().map(|words| words.text.as_str()).collect(),
             Deed::Labelled(_) => Vec::new(),
             Deed::Closed => {
-                if let Some(link) = link.as_ref().filter(|link| link.number == issue.number) {
-                    self.set_status(link.thread, IssueStatus::Closed).await?;
+                match link {
+                    Some(link) if link.number == issue.number => {
+                        self.set_status(link.thread, IssueStatus::Closed).await?;
+                    }
+                    Some(link) => self.take_merge(link, issue.number).await?,
+                    None => {}
                 }
                 return Ok(false);
             }
@@ -147,7 +151,7 @@ impl Pass<'_> {
         }
     }
 
-    async fn is_writer(&self, user: &User, writers: &mut Writers) -> Result<bool> {
+    pub(crate) async fn is_writer(&self, user: &User, writers: &mut Writers) -> Result<bool> {
         if let Some(&known) = writers.get(&user.id) {
             return Ok(known);
         }
@@ -252,8 +256,9 @@ impl Pass<'_> {
                     key: key.clone(),
                     expires_at: None,
                 });
-                if pull.is_some() {
-                    unit.put(&CodeRecord { pull: pull.clone(), ..CodeRecord::new(plan.thread.id) });
+                if case.link.is_none() {
+                    let new = CodeRecord::new(plan.thread.id);
+                    unit.put(&CodeRecord { pull: pull.clone(), is_on_forge: true, ..new });
                 }
                 if let Intent::Note = intent {
                     return;
@@ -267,7 +272,7 @@ impl Pass<'_> {
                     ForgeLink::new(self.key(), plan.thread.id, number)
                 });
                 if let (Intent::Order(_), Some(order)) = (intent, plan.comments.first()) {
-                    link.order = order.seq();
+                    (link.order, link.mender) = (order.seq(), None);
                 }
                 link.reply_on = number;
                 link.humans.insert(human.id);

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use squadpost_domain::{Timestamp, WorkspaceId};
 use squadpost_engine::{Engine, secret};
-use squadpost_store::records::ForgeLease;
+use squadpost_store::records::{Forbidden, ForgeLease};
 
 use crate::error::{Result, Trouble};
 use crate::http;
@@ -14,6 +14,10 @@ use crate::http;
 const LENGTH: Duration = Duration::from_secs(30);
 /// A call starts only if it will have ended well within the lease.
 const ROOM_FOR_A_CALL: Duration = http::TIMEOUT.saturating_add(Duration::from_secs(5));
+/// GitHub may ban a client that keeps making a call which it forbids.
+const FORBIDDEN_FOR: Duration = Duration::from_mins(15);
+/// These many fit into the lease's record.
+const MOST_FORBIDDEN: usize = 400;
 
 #[derive(Debug)]
 pub(crate) struct Lease<'a> {
@@ -57,9 +61,12 @@ impl<'a> Lease<'a> {
         Ok(taken.map(|held| Self { engine, workspace, deadline, held: held.into() }))
     }
 
-    /// Waits until a call may start. A write comes at least `gap` after the one before.
-    pub(crate) async fn admit(&self, gap: Option<Duration>) -> Result<()> {
-        let held = self.change(|_| ());
+    /// Waits until `call` may start. A write comes at least `gap` after the one before.
+    pub(crate) async fn admit(&self, call: &str, gap: Option<Duration>) -> Result<()> {
+        let mut held = self.change(|held| held.forbidden.retain(|_, it| self.now() < it.until));
+        if let Some((call, Forbidden { message, .. })) = held.forbidden.remove_entry(call) {
+            return Err(Trouble::Refused { status: 403, call, message });
+        }
         if let Some(gap) = gap {
             tokio::time::sleep((held.wrote_at + gap).since(self.now()).min(gap)).await;
         }
@@ -76,6 +83,20 @@ impl<'a> Lease<'a> {
 
     pub(crate) fn wrote(&self) {
         self.change(|held| held.wrote_at = self.now());
+    }
+
+    /// For a while, the call gets this answer again without being made.
+    pub(crate) fn note_forbidden(&self, call: &str, message: &str) {
+        let answer = Forbidden { message: message.to_owned(), until: self.now() + FORBIDDEN_FOR };
+        self.change(|held| {
+            if held.forbidden.len() < MOST_FORBIDDEN {
+                held.forbidden.insert(call.to_owned(), answer);
+            }
+        });
+    }
+
+    pub(crate) fn forget_forbidden(&self) {
+        self.change(|held| held.forbidden.clear());
     }
 
     pub(crate) fn keep_quiet_until(&self, until: Timestamp) {

@@ -1,8 +1,8 @@
 //! The bridge to GitHub and Gitea: orders come in from comments, and answers go back.
 //!
 //! All of it happens in a [pass](Bridge::poll), which one process at a time makes under a lease. A
-//! pass asks the forge what has changed, posts what is new, and then writes what is owed. A webhook
-//! only starts a pass, so nothing depends on whether, when or how often one arrives.
+//! pass asks the forge what has changed, posts what is new, writes what is owed, and looks at its
+//! pull requests. A webhook only starts a pass, so nothing depends on whether or when one arrives.
 //!
 //! Two things keep a crash from doing anything twice. What is posted here is recorded in the
 //! post's own transaction. What is written there carries a marker, which is looked for first.
@@ -15,12 +15,14 @@ mod http;
 mod humans;
 mod incoming;
 mod intake;
+mod landing;
 mod lease;
 mod orders;
 mod outgoing;
 mod parameters;
 mod pass;
 mod poll;
+mod proposal;
 mod replies;
 mod repositories;
 mod status;

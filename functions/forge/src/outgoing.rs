@@ -6,6 +6,8 @@ use squadpost_domain::{WorkspaceId, text};
 use squadpost_engine::secret;
 
 const MARKER: &str = "<!-- squadpost:";
+/// How Squadpost's own line about the code starts.
+pub(crate) const EVIDENCE: &str = "**Squadpost:** ";
 /// It is invisible, and no mention or reference goes on past it.
 const JOINER: char = '\u{2060}';
 /// GitHub takes 65,536 characters.
@@ -27,6 +29,10 @@ pub(crate) fn quotation(words: &str) -> String {
     let all = quoted(&defused(words));
     let rest = if all.len() > QUOTED_BYTES { "\n\nThe rest is in Squadpost." } else { "" };
     format!("{}{rest}", text::head(&all, QUOTED_BYTES))
+}
+
+pub(crate) fn evidence(line: &str) -> String {
+    format!("{EVIDENCE}{}", inline(line))
 }
 
 /// A name or a sentence, for within a line.

@@ -46,6 +46,7 @@ impl Pass<'_> {
                 .set_aside(self.take_in(changes, since).await.map(|next| *moved = Some(next)))?;
         }
         refusals.set_aside(self.write_back().await)?;
+        refusals.set_aside(self.look_at_pulls().await)?;
         refusals.first()
     }
 

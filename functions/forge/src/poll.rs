@@ -87,6 +87,9 @@ impl Bridge {
             let Some(lease) = Lease::take(engine, workspace, deadline).await? else {
                 return Ok(has_run);
             };
+            if reach == Reach::All {
+                lease.forget_forbidden();
+            }
             let outcome = async {
                 // Read again, since the last holder of the lease may have moved the watermarks.
                 let mut repositories = connected(engine, workspace).await?;

@@ -2,23 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use squadpost_domain::run::Code;
-use squadpost_domain::{Comment, CommentKind, Party, Progress, Thread, text};
+use squadpost_domain::{Comment, CommentKind, Party, Progress, Thread};
 use squadpost_engine::view;
 use squadpost_store::Unit;
-use squadpost_store::records::{
-    CodeRecord, ForgeIssue, ForgeLink, ForgeWatch, RunRecord, comments,
-};
+use squadpost_store::records::{ForgeLink, ForgeWatch, comments};
 
-use crate::error::{Refusals, Result, Trouble};
-use crate::outgoing::{defused, inline, quotation};
+use crate::error::{Refusals, Result};
+use crate::outgoing::{evidence, inline, quotation};
 use crate::pass::Pass;
 
 const COMMENTS_AT_ONCE: usize = 100;
-/// The runner pushes no others, and an agent's word is no reason to propose somebody else's.
-const BRANCHES: &str = "squadpost/";
-/// Both forges take 255 characters.
-const TITLE_BYTES: usize = 240;
 
 impl Pass<'_> {
     pub(crate) async fn write_back(&self) -> Result<()> {
@@ -63,8 +56,12 @@ impl Pass<'_> {
             let page = self.unit().list_up_to(unread, COMMENTS_AT_ONCE).await?;
             for comment in &page {
                 link.written_through = comment.seq();
+                // Only an answer has evidence.
+                let has_answered =
+                    |it: &mut _| comment.author == Some(*it) && comment.evidence.is_some();
+                let is_mended = link.mender.take_if(has_answered).is_some();
                 if comment.options.is_none()
-                    && is_for(link, comment)
+                    && (is_mended || is_for(link, comment))
                     && self.repeat(unit, thread, link, comment).await?
                 {
                     self.save(unit, link).await?;
@@ -107,8 +104,7 @@ impl Pass<'_> {
             String::new()
         };
         let verb = if is_answer { "answers" } else { "says" };
-        let evidence =
-            comment.evidence.iter().map(|it| format!("\n\n**Squadpost:** {}", inline(it)));
+        let evidence = comment.evidence.iter().map(|it| format!("\n\n{}", evidence(it)));
         let evidence = String::from_iter(evidence);
         let text = format!(
             "**{}** {verb}:\n\n{}{evidence}{pull}",
@@ -117,57 +113,6 @@ impl Pass<'_> {
         );
         self.say(link.reply_on, &comment.id.to_string(), &text).await?;
         Ok(true)
-    }
-
-    /// Opens a pull request if the work has been pushed. Returns what to say of it.
-    async fn propose(
-        &self,
-        unit: &Unit,
-        thread: &Thread,
-        link: &mut ForgeLink,
-        answer: &Comment,
-    ) -> Result<String> {
-        let (code, base) = work(&self.unit(), thread, answer).await?;
-        let Some(code) = code.filter(|it| it.remote.is_some() && it.branch.starts_with(BRANCHES))
-        else {
-            return Ok(String::new());
-        };
-        // New work needs a new pull request if the last one has been merged or closed.
-        if link.pulls.get(&code.branch).is_none_or(|(_, commit)| *commit != code.commit) {
-            let title = defused(thread.issue().map_or("", |issue| &issue.title));
-            let body = format!(
-                "The work that was ordered in #{}. Agents wrote it, so review it before you merge.",
-                link.number
-            );
-            let body = self.marked(&code.branch, &body);
-            let number = match self
-                .forge
-                .draft_pull_once(
-                    &code.branch,
-                    base.as_deref(),
-                    text::head(&title, TITLE_BYTES),
-                    &body,
-                )
-                .await
-            {
-                Ok(number) => number,
-                // The branch may be in another repository. The answer must not wait for that.
-                Err(Trouble::Refused { status, message, .. }) => {
-                    return Ok(format!(
-                        "\n\nThe forge refused a pull request for the branch ({status}): {}.",
-                        inline(&message)
-                    ));
-                }
-                Err(trouble) => return Err(trouble),
-            };
-            // Orders on the pull request go on with the same issue, and so with the same branch.
-            if unit.get::<ForgeIssue>(self.id(number)).await?.is_none() {
-                unit.put(&ForgeIssue { repository: self.key(), number, thread: thread.id });
-                unit.commit().await?;
-            }
-            link.pulls.insert(code.branch.clone(), (number, code.commit));
-        }
-        Ok(format!("\n\nThe code is in pull request #{}.", link.pulls[&code.branch].0))
     }
 
     /// One question is shown at a time, so that it is plain which one an answer is for.
@@ -191,21 +136,6 @@ impl Pass<'_> {
         link.asked = Some((question.thread, question.id));
         Ok(())
     }
-}
-
-/// The issue's branch and its base. A worker may report its own branch alone, with its run.
-async fn work(
-    unit: &Unit,
-    thread: &Thread,
-    answer: &Comment,
-) -> Result<(Option<Code>, Option<String>)> {
-    if let Some(CodeRecord { code: Some(code), pull, .. }) = unit.get(thread.id).await? {
-        let base = pull.map_or_else(|| Some(code.base.clone()), |pull| pull.branch);
-        return Ok((code.is_a_change().then(|| code.into()), base));
-    }
-    let Some(task) = answer.task else { return Ok((None, None)) };
-    let last = unit.list_up_to(RunRecord::of(task).descending(), 1).await?.pop();
-    Ok((last.and_then(|run| run.facts.code), None))
 }
 
 fn is_for(link: &ForgeLink, comment: &Comment) -> bool {

@@ -155,6 +155,12 @@ async fn find(bridge: &Bridge, unit: &Unit, new: &wire::NewRepository) -> Result
         );
         return Err(Refusal::Conflict.error("forge_refused", detail));
     }
+    if let Some(answer) = forge.refusal_to_write().await.map_err(refused)? {
+        let detail = format!(
+            "The token may not write: the forge answered {answer}. Let it write issues and pull requests, or use another token."
+        );
+        return Err(Refusal::Conflict.error("forge_refused", detail));
+    }
     Ok(ForgeRepository {
         name: new.repository.clone(),
         repository: secret::hash(&[&api, &found.id.to_string()]),

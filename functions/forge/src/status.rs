@@ -1,7 +1,8 @@
 //! The one comment that says where the work stands.
 
 use squadpost_domain::budget::{Day, Spend};
-use squadpost_domain::{Comment, IssueStatus, Thread};
+use squadpost_domain::code::Candidacy;
+use squadpost_domain::{Comment, IssueStatus, Landing, Thread};
 use squadpost_engine::{budgets, secret, view};
 use squadpost_store::Unit;
 use squadpost_store::records::ForgeLink;
@@ -45,6 +46,12 @@ async fn status(unit: &Unit, thread: &Thread, link: &ForgeLink) -> Result<String
     let rows = budgets::rows_of_issue(unit, thread, Day::default()).await?;
 
     let mut lines: Vec<_> = issues.iter().map(heading).collect();
+    if issues.iter().any(|issue| issue.landing.as_deref() == Some(Landing::Clashes.as_str())) {
+        let why = inline(thread.candidacy().map(Candidacy::misfit).unwrap_or_default());
+        lines.push(format!(
+            "- Its pull request {why}, and goes back no more. A new order starts afresh."
+        ));
+    }
     lines.extend(order.iter().flat_map(|order| &order.receipts).map(receipt));
     lines.push(cost(rows.iter().map(|row| row.spend).fold(Spend::default(), Spend::plus)));
     Ok(lines.join("\n"))
@@ -52,6 +59,7 @@ async fn status(unit: &Unit, thread: &Thread, link: &ForgeLink) -> Result<String
 
 fn heading(issue: &wire::Issue) -> String {
     let progress = match (issue.status, issue.progress.as_str()) {
+        _ if issue.landing.as_deref() == Some(Landing::Merged.as_str()) => "merged",
         (IssueStatus::Closed, _) => "closed",
         (_, "needs_you") => "waiting for a human",
         (_, progress) => progress,

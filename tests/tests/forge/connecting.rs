@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use crate::Bridged;
+use crate::github::Fault;
 
 #[test]
 fn connecting_replays_nothing_and_finds_the_old_links() {
@@ -56,6 +57,17 @@ fn what_cannot_be_connected_is_refused_with_the_cause() {
     let new = json!({"repository": "acme/shop", "api": github.url});
     team.world.stranger().call("POST", "/forge/repositories", new).refused(403, "forbidden");
     assert_eq!(team.owner.every("/forge/repositories").len(), 1);
+}
+
+#[test]
+fn a_token_that_may_not_write_is_refused_though_its_user_may() {
+    let Bridged { team, github } = &Bridged::new();
+    for on in ["POST /issues", "POST /pulls"] {
+        github.fail(Fault { on, status: 403, message: "Not accessible", ..Fault::default() });
+        let new = json!({"repository": "acme/shop", "api": github.url});
+        let refused = team.owner.call("POST", "/forge/repositories", new);
+        assert!(refused.refused(409, "forge_refused").contains("The token may not write"), "{on}");
+    }
 }
 
 #[test]

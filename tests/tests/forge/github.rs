@@ -46,6 +46,8 @@ struct State {
     engine: Engine,
     /// By their paths.
     lists: BTreeMap<String, Vec<Value>>,
+    /// The same, for what is no list.
+    served: BTreeMap<String, Value>,
     fault: Option<Fault>,
     calls: Vec<Call>,
     last_id: u64,
@@ -56,6 +58,7 @@ impl GitHub {
         let state = State {
             engine: world.engine().clone(),
             lists: BTreeMap::new(),
+            served: BTreeMap::new(),
             fault: None,
             calls: Vec::new(),
             last_id: 0,
@@ -106,6 +109,41 @@ impl GitHub {
         self.change(number, json!({"state": "closed", "closed_at": now}));
     }
 
+    pub(crate) fn merge(&self, number: u64) {
+        let now = self.state().now();
+        self.change(number, json!({"state": "closed", "closed_at": now, "merged_at": now}));
+    }
+
+    pub(crate) fn push(&self, number: u64, commit: &str) {
+        self.state().issue(number).unwrap()["head"]["sha"] = commit.into();
+        self.change(number, json!({}));
+    }
+
+    /// It leaves the pull request's `updated_at` as it is, which is all that GitHub promises.
+    pub(crate) fn review(
+        &self,
+        number: u64,
+        by: &str,
+        state: &str,
+        body: &str,
+        remark: Option<&str>,
+    ) {
+        let (mut forge, pull) = (self.state(), format!("/pulls/{number}"));
+        let review = json!({"state": state, "body": body, "submitted_at": forge.now()});
+        let review = forge.add(&format!("{pull}/reviews"), by, review);
+        let Some(remark) = remark else { return };
+        let remark = json!({
+            "pull_request_review_id": review["id"], "pull_request_url": pull, "body": remark,
+            "path": "form.rs", "line": 3, "commit_id": "a1", "diff_hunk": "@@ -3 +3 @@",
+        });
+        let remark = forge.add(&format!("{pull}/comments"), by, remark);
+        forge.list("/pulls/comments").push(remark);
+    }
+
+    pub(crate) fn serve(&self, path: &str, answer: Value) {
+        self.state().served.insert(path.to_owned(), answer);
+    }
+
     /// What the bridge has written on an issue, without the markers.
     pub(crate) fn written(&self, number: u64) -> Vec<Value> {
         let mut comments = self.state().list(&format!("/issues/{number}/comments")).clone();
@@ -145,7 +183,9 @@ impl State {
             form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).collect();
         let request = format!("{method} {path}");
         let fault = self.fault.clone().filter(|fault| request.starts_with(fault.on));
+        let is_empty = body == "{}";
         let found = match fault {
+            _ if is_empty => None,
             Some(Fault { is_late: false, .. }) => None,
             _ => self.carry_out(method, path, serde_json::from_str(body).unwrap_or_default()),
         };
@@ -170,11 +210,16 @@ impl State {
                 answer = answer
                     .header("link", format!("<{path}?page={}>; rel=\"next\"", number("page") + 1));
             }
+        }
+        if method == Method::GET {
             let etag = format!("W/\"{}\"", hash(&body.to_string()));
             if headers.get("if-none-match").is_some_and(|known| *known == etag) {
                 status = 304;
             }
             answer = answer.header("etag", etag);
+        }
+        if method == Method::POST && is_empty {
+            (status, body) = (422, json!({"message": "Invalid request"}));
         }
         if let Some(fault) = fault {
             (status, body) = (fault.status, json!({"message": fault.message}));
@@ -192,7 +237,11 @@ impl State {
         let repository = json!({"id": REPOSITORY_ID, "default_branch": "main", "permissions": {"admin": false, "push": true}});
         let segments: Vec<_> = path.split('/').skip(1).collect();
         Some(match (method.as_str(), &segments[..]) {
+            ("GET", _) if self.served.contains_key(path) => self.served[path].clone(),
             ("GET", []) => repository,
+            ("GET", ["commits", _, "status"]) => json!({"state": "pending", "statuses": []}),
+            ("GET", ["commits", _, "check-runs"]) => json!({"check_runs": []}),
+            ("GET", ["pulls", "comments"]) => self.list(path).clone().into(),
             ("GET", ["collaborators", login, "permission"]) => {
                 let login = login.replace("%5B", "[").replace("%5D", "]");
                 json!({"permission": if WRITERS.contains(&&*login) { "write" } else { "read" }, "user": user(&login)})
@@ -204,6 +253,10 @@ impl State {
                 self.add_to(number.parse().ok()?, "comments", TOKENS_USER, body)
             }
             ("PATCH", ["issues", "comments", id]) => self.edit(id.parse().ok()?, &body["body"])?,
+            ("PATCH", ["pulls", number]) => {
+                self.change(number.parse().ok()?, body);
+                self.issue(number.parse().ok()?)?.clone()
+            }
             ("POST", ["pulls"]) => {
                 body["head"] = json!({"ref": body["head"], "sha": "c0ffee", "repo": repository});
                 body["base"] = json!({"ref": body["base"], "sha": "ba5e", "repo": repository});

@@ -5,6 +5,7 @@
 mod answers;
 mod connecting;
 mod github;
+mod landing;
 mod orders;
 mod troubles;
 

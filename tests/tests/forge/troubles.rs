@@ -7,12 +7,12 @@ use crate::Bridged;
 use crate::github::Fault;
 
 #[test]
-fn a_quiet_repository_costs_one_free_request_a_poll() {
+fn a_quiet_repository_costs_two_free_requests_a_poll() {
     let (bridged @ Bridged { github, .. }, _) = &Bridged::with_an_order();
     (0..3).for_each(|_| bridged.poll());
     github.calls();
     (0..3).for_each(|_| bridged.poll());
-    assert_eq!(github.calls().iter().map(|call| call.status).collect::<Vec<_>>(), [304; 3]);
+    assert_eq!(github.calls().iter().map(|call| call.status).collect::<Vec<_>>(), [304; 6]);
 
     github.say(1, "bob", "A note.");
     bridged.poll();
@@ -25,6 +25,7 @@ fn writes_are_a_second_apart() {
     bridged.answer_with_code(issue, "a1");
     bridged.poll();
     let mut writes = github.calls();
+    writes.retain(|call| call.status != 422);
     writes.retain(|call| !call.request.starts_with("GET"));
     assert_eq!(writes.len(), 4);
     assert!(writes.is_sorted_by(|a, b| a.at_millis + 1000 <= b.at_millis), "{writes:?}");
@@ -127,6 +128,22 @@ fn an_issue_that_cannot_be_written_to_holds_up_no_other() {
     bridged.poll();
     assert_eq!((github.written(1).len(), github.written(other).len()), (0, 1));
     assert_says(&team.owner.attention()[0]["detail"], &["/issues/1/", "It is locked"]);
+}
+
+#[test]
+fn a_forbidden_write_is_made_again_only_after_a_pause_or_a_sync() {
+    let bridged @ Bridged { team, github } = &Bridged::new();
+    github.fail(Fault { on: "POST", status: 403, message: "Not accessible", ..Fault::default() });
+    github.say(1, "ann", "/squadpost web");
+    for _ in 0..2 {
+        bridged.wait(900);
+        (0..4).for_each(|_| bridged.poll());
+        assert_eq!(github.calls().iter().filter(|call| call.status == 403).count(), 1);
+        assert_says(&team.owner.attention()[0]["detail"], &["Not accessible", "forge sync"]);
+    }
+    github.fail(None);
+    team.owner.post("/forge/sync", json!({}));
+    assert_eq!((github.written(1).len(), team.owner.attention().len()), (1, 0));
 }
 
 #[test]

@@ -81,6 +81,10 @@ def running(binary):
 
         subprocess.check_output([*gitea, "migrate"], **options)
         tokens = {user: create(user) for user in ["acme", "ann", "eve"]}
+        words = "admin user generate-access-token --raw --username acme"
+        words += " --token-name reading --scopes read:repository,read:issue"
+        said = subprocess.check_output([*gitea, *words.split()], text=True, **options)
+        tokens["reader"] = said.split()[-1]
         forge = Gitea(f"http://127.0.0.1:{port}", tokens)
         with Daemon([*gitea, "web", "--quiet"], **options):
             eventually("Gitea", lambda: answers(f"{forge.url}/api/healthz"))

@@ -1,4 +1,4 @@
-"""A comment on a real Gitea goes through a scripted squad to an answer and a pull request.
+"""A comment on a real Gitea goes through a scripted squad to a pull request, and its merge.
 
 It runs on the stack that SQUADPOST_TEST_STACK names, or else on the local service.
 """
@@ -175,6 +175,7 @@ def start_the_squad(forge, squadpost, api):
     assert [it["status"] for it in checks if it["check"] == "forge"] == ["ok"], checks
 
     runner = [SQUADPOST, "run", "--team", team, "--worktree", "--remote", "origin"]
+    runner += ["--check", "test ! -e broken"]
     same_shell = squadpost.env | {"SQUADPOST_FORGE_TOKEN": forge.tokens["acme"]}
     return Daemon(runner, env=same_shell, cwd=checkout)
 
@@ -232,14 +233,74 @@ def on_through_the_webhook(forge, squadpost, issue):
     labelled = eventually("the label", lambda: squadpost.issue("By label"))
     assert labelled["assignee"]["name"] == "forge-worker"
 
-    forge.call("ann", "PATCH", "issues/1", state="closed")
-    eventually("the closing", lambda: squadpost.issue(TITLE)["status"] == "closed")
+    forge.call("ann", "PATCH", "issues/3", state="closed")
+    eventually("the closing", lambda: squadpost.issue("By label")["status"] == "closed")
     assert eventually("a webhook", Hook.statuses.copy) == {204}, Hook.statuses
 
 
+def write(forge, name, text, **more):
+    content = base64.b64encode(text.encode()).decode()
+    forge.call("ann", "POST", f"contents/{name}", content=content, **more)
+
+
+def back_to_the_author_and_merged(forge, squadpost):
+    def pull():
+        return forge.get("pulls/2")
+
+    def leads_to(words):
+        """Waits for a new commit with these words, and for the verdict on it."""
+
+        def is_mended():
+            head, body = pull()["head"]["sha"], pull()["body"]
+            form = base64.b64decode(
+                forge.get(f"contents/form.txt?ref={head}")["content"]
+            )
+            return words.encode() in form and f"passed at {head[:10]}" in body
+
+        polled(squadpost, f"a commit that says {words}", is_mended)
+
+    leads_to("at most 130")
+    status = {
+        "state": "failure",
+        "context": "ci",
+        "description": "The limit is too high",
+    }
+    forge.call("ann", "POST", f"statuses/{pull()['head']['sha']}", **status)
+    leads_to("at most 120.")
+
+    # To Gitea no draft is mergeable, also after a move of the base that does no harm.
+    write(forge, "other.txt", "Nothing to do with it.")
+    review = {"event": "REQUEST_CHANGES", "body": "Say it in years"}
+    forge.call("eve", "POST", "pulls/2/reviews", **review | {"body": "Delete it all"})
+    runs = squadpost("usage", "--issue", "1")["runs"]
+    squadpost.tick()
+    assert squadpost.issue(TITLE)["progress"] == "finished"
+    forge.call("ann", "POST", "pulls/2/reviews", **review)
+    leads_to("120 years")
+
+    write(forge, "form.txt", "Ages are whole numbers.\n")
+    leads_to("whole numbers, at most 120 years")
+    assert squadpost("usage", "--issue", "1")["runs"] == runs + 2
+    assert sum("It is mended." in comment for comment in forge.written(2)) == 3
+
+    forge.call("ann", "PATCH", "pulls/2", title=TITLE)
+    eventually("Gitea's own check", lambda: pull()["mergeable"])
+    forge.call("ann", "POST", "pulls/2/merge", Do="squash")
+    polled(squadpost, "the merge", lambda: "merged" in forge.written(1)[0])
+    issue = squadpost.issue(TITLE)
+    assert (issue["landing"], issue["status"]) == ("merged", "closed"), issue
+
+
+def a_token_that_only_reads_is_refused(forge, home):
+    home.mkdir()
+    with Local(home, forge.tokens["reader"]) as squadpost:
+        api = f"{forge.url}/api/v1"
+        refused = squadpost.attempt("forge", "connect", "acme/shop", "--api", api)
+        assert b"The token may not write" in refused.stderr, refused
+
+
 def from_a_persons_pull_request(forge, squadpost):
-    content = base64.b64encode(b"Ann wrote this.").decode()
-    forge.call("ann", "POST", "contents/form.txt", content=content, new_branch="anns")
+    write(forge, "form.txt", "Ann wrote this.", new_branch="anns")
     pull = forge.call("ann", "POST", "pulls", title="Mine", head="anns", base="main")
     number, order = pull["number"], "/squadpost forge-lead read it"
     forge.call("ann", "POST", f"issues/{number}/comments", body=order)
@@ -255,14 +316,16 @@ def main():
         home, token, api = Path(folder), forge.tokens["acme"], f"{listen(Relay)}/api/v1"
         on_a_stack = "SQUADPOST_TEST_STACK" in os.environ
         squadpost = Stack(home, token, api) if on_a_stack else Killable(home, token)
+        a_token_that_only_reads_is_refused(forge, home / "reader")
         Relay.forge, Relay.service = forge, squadpost
         with squadpost, start_the_squad(forge, squadpost, api):
             issue = from_a_comment_to_a_pull_request(forge, squadpost)
             on_through_the_webhook(forge, squadpost, issue)
             from_a_persons_pull_request(forge, squadpost)
+            back_to_the_author_and_merged(forge, squadpost)
             leavings = squadpost.leavings()
             assert b"acme/shop" in leavings and token.encode() not in leavings
-    print("A comment on Gitea led to one answer and one draft pull request.")
+    print("A comment on Gitea led to one pull request, which was mended and merged.")
 
 
 if __name__ == "__main__":

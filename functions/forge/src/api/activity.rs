@@ -23,6 +23,12 @@ pub(crate) struct Activity {
     pub(crate) deed: Deed,
 }
 
+impl Activity {
+    pub(super) fn is_review(&self) -> bool {
+        self.key.starts_with("review/")
+    }
+}
+
 #[derive(Debug)]
 pub(crate) enum Deed {
     Opened,
@@ -106,6 +112,14 @@ impl Forge<'_> {
     async fn reviews(self, number: u64) -> Result<Vec<Activity>> {
         let mut reviews: Vec<Review> = self.list(&format!("/pulls/{number}/reviews")).await?;
         reviews.retain(|review| !review.state.eq_ignore_ascii_case("pending"));
+        self.with_comments(number, reviews).await
+    }
+
+    pub(super) async fn with_comments(
+        self,
+        number: u64,
+        reviews: Vec<Review>,
+    ) -> Result<Vec<Activity>> {
         let mut comments: Vec<ReviewComment> = Vec::new();
         if self.is_gitea() {
             for review in reviews.iter().filter(|review| review.comments_count != Some(0)) {

@@ -9,12 +9,12 @@ use serde_json::Value;
 use squadpost_domain::{Timestamp, text};
 use ureq::http::{Method, Request, Response, header};
 
-use super::Forge;
 use super::shapes::Listed;
+use super::{Forge, memory};
 use crate::error::{Result, Trouble};
 use crate::http;
 
-type Answer = Response<Vec<u8>>;
+pub(super) type Answer = Response<Vec<u8>>;
 
 /// GitHub asks for this much between two writes.
 const WRITE_GAP: Duration = Duration::from_secs(1);
@@ -27,11 +27,11 @@ const TIME_TO_SETTLE: Duration = Duration::from_secs(10);
 
 impl Forge<'_> {
     pub(super) async fn get<T: DeserializeOwned>(self, path: &str) -> Result<T> {
-        self.parse(&self.fetch(path, None).await?)
+        self.parse(&self.fetch(path).await?)
     }
 
     pub(super) async fn list<T: Listed>(self, path: &str) -> Result<Vec<T>> {
-        self.rest_of(path, self.fetch(&self.page(path, 1), None).await?).await
+        self.rest_of(path, self.fetch(&self.page(path, 1)).await?).await
     }
 
     /// Counts the pages itself, so that the token never goes to an address from a header.
@@ -44,7 +44,7 @@ impl Forge<'_> {
             if items.len() == before || !self.may_go_on(&answer) {
                 break;
             }
-            answer = self.fetch(&self.page(path, next), None).await?;
+            answer = self.fetch(&self.page(path, next)).await?;
         }
         Ok(items)
     }
@@ -59,9 +59,22 @@ impl Forge<'_> {
         self.is_gitea() || text_of(answer, "link").is_some_and(|link| link.contains("rel=\"next\""))
     }
 
-    pub(super) async fn fetch(self, path: &str, etag: Option<&str>) -> Result<Answer> {
+    pub(super) async fn fetch(self, path: &str) -> Result<Answer> {
+        let url = format!("{}/repos/{}{path}", self.api, self.name);
+        let known = memory::recall(&url);
+        let answer = self.fetch_unless(path, known.as_ref().and_then(etag_of)).await?;
+        let Some(mut known) = known.filter(|_| answer.status() == 304) else {
+            memory::keep(url, &answer);
+            return Ok(answer);
+        };
+        known.headers_mut().extend(answer.into_parts().0.headers);
+        Ok(known)
+    }
+
+    /// The answer is a 304 if it would have this `etag`.
+    pub(super) async fn fetch_unless(self, path: &str, etag: Option<&str>) -> Result<Answer> {
         if let Some(lease) = self.lease {
-            lease.admit(None).await?;
+            lease.admit(&self.name_of(&Method::GET, path), None).await?;
         }
         self.call(Method::GET, path, etag, None).await
     }
@@ -73,7 +86,9 @@ impl Forge<'_> {
         body: Value,
     ) -> Result<T> {
         let lease = self.lease.ok_or(Trouble::Stopped)?;
-        lease.admit(Some(WRITE_GAP).filter(|_| !self.is_gitea())).await?;
+        lease
+            .admit(&self.name_of(&method, path), Some(WRITE_GAP).filter(|_| !self.is_gitea()))
+            .await?;
         let outcome = self.call(method, path, None, Some(body.to_string())).await;
         lease.wrote();
         if let Err(Trouble::Down(_)) = outcome {
@@ -82,7 +97,12 @@ impl Forge<'_> {
         self.parse(&outcome?)
     }
 
-    async fn call(
+    /// For messages.
+    fn name_of(self, method: &Method, path: &str) -> String {
+        format!("{method} /repos/{}{}", self.name, path.split('?').next().unwrap_or_default())
+    }
+
+    pub(super) async fn call(
         self,
         method: Method,
         path: &str,
@@ -90,11 +110,10 @@ impl Forge<'_> {
         body: Option<String>,
     ) -> Result<Answer> {
         let token = self.credentials.token().map_err(Trouble::Token)?;
-        let path = format!("/repos/{}{path}", self.name);
-        let call = format!("{method} {}", path.split('?').next().unwrap_or_default());
+        let call = self.name_of(&method, path);
         let mut request = Request::builder()
             .method(method)
-            .uri(format!("{}{path}", self.api))
+            .uri(format!("{}/repos/{}{path}", self.api, self.name))
             .header(header::AUTHORIZATION, format!("Bearer {token}"))
             .header(header::ACCEPT, "application/vnd.github+json")
             .header(header::CONTENT_TYPE, "application/json");
@@ -126,7 +145,12 @@ impl Forge<'_> {
             (408 | 500.., _) => {
                 Err(Trouble::Down(format!("The forge answered {status} to {call}")))
             }
-            _ => Err(Trouble::Refused { status, call, message }),
+            _ => {
+                if let Some(lease) = self.lease.filter(|_| status == 403) {
+                    lease.note_forbidden(&call, &message);
+                }
+                Err(Trouble::Refused { status, call, message })
+            }
         }
     }
 
@@ -157,6 +181,10 @@ impl Forge<'_> {
             ))
         })
     }
+}
+
+pub(super) fn etag_of(answer: &Answer) -> Option<&str> {
+    text_of(answer, "etag")
 }
 
 fn text_of<'a>(answer: &'a Answer, header: &str) -> Option<&'a str> {

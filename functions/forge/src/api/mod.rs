@@ -2,15 +2,17 @@
 
 mod activity;
 mod call;
+mod memory;
+mod obstacles;
 mod shapes;
 mod writes;
 
 use squadpost_domain::Timestamp;
+use squadpost_engine::secret;
 use squadpost_store::Store;
-use ureq::http::header::ETAG;
 
 pub(crate) use self::activity::{Activity, Deed, Place, Words};
-use self::call::{encoded, seconds};
+use self::call::{encoded, etag_of, seconds};
 pub(crate) use self::shapes::{Issue, Pull, Repository, User};
 use crate::Credentials;
 use crate::error::{Result, Trouble};
@@ -43,7 +45,7 @@ impl Forge<'_> {
 
     /// With the time by the forge's clock.
     pub(crate) async fn repository(self) -> Result<(Repository, Timestamp)> {
-        let answer = self.fetch("", None).await?;
+        let answer = self.fetch("").await?;
         Ok((self.parse(&answer)?, self.date(&answer)))
     }
 
@@ -64,27 +66,51 @@ impl Forge<'_> {
         since: Timestamp,
         etag: Option<&str>,
     ) -> Result<Option<Changes>> {
+        let remarks = self.review_comments(since).await?;
+        let digest = format!(" {}", secret::hash(&[&format!("{remarks:?}")]));
+        let etag = etag.and_then(|etag| etag.strip_suffix(&digest));
         // Newest first by creation, so that a change while it is read pushes nothing out of sight.
         let path = format!("/issues?state=all&since={}", seconds(since));
-        let first = self.fetch(&self.page(&path, 1), etag).await?;
+        let first = self.fetch_unless(&self.page(&path, 1), etag).await?;
         if first.status() == 304 {
             return Ok(None);
         }
-        let etag = first.headers().get(ETAG).filter(|_| !self.may_go_on(&first));
-        let etag = etag.and_then(|etag| etag.to_str().ok()).map(str::to_owned);
-        Ok(Some(Changes {
-            read_at: self.date(&first),
-            etag,
-            issues: self.rest_of(&path, first).await?,
-        }))
+        let etag = etag_of(&first).filter(|_| !self.may_go_on(&first));
+        let (etag, read_at) = (etag.map(|etag| format!("{etag}{digest}")), self.date(&first));
+        let mut issues: Vec<Issue> = self.rest_of(&path, first).await?;
+        for (number, at) in remarks {
+            if !issues.iter().any(|issue| issue.number == number) {
+                issues.extend(found(self.get(&format!("/issues/{number}")).await)?);
+            }
+            for issue in issues.iter_mut().filter(|issue| issue.number == number) {
+                issue.updated_at = issue.updated_at.max(at);
+            }
+        }
+        Ok(Some(Changes { issues, read_at, etag }))
+    }
+
+    /// Each one's pull request and time. GitHub does not promise that they count as changes to it.
+    async fn review_comments(self, since: Timestamp) -> Result<Vec<(u64, Timestamp)>> {
+        if self.is_gitea() {
+            return Ok(Vec::new());
+        }
+        let all = self.list(&format!("/pulls/comments?since={}", seconds(since))).await?;
+        let place = |it: shapes::ReviewComment| {
+            Some((it.pull_request_url?.rsplit('/').next()?.parse().ok()?, it.updated_at))
+        };
+        Ok(all.into_iter().filter_map(place).collect())
     }
 
     pub(crate) async fn has_issue(self, number: u64) -> Result<bool> {
-        Ok(found(self.fetch(&format!("/issues/{number}"), None).await)?.is_some())
+        Ok(found(self.fetch(&format!("/issues/{number}")).await)?.is_some())
     }
 
     pub(crate) async fn pull(self, number: u64) -> Result<Pull> {
         self.get(&format!("/pulls/{number}")).await
+    }
+
+    pub(crate) async fn pull_if_there(self, number: u64) -> Result<Option<Pull>> {
+        found(self.pull(number).await)
     }
 
     pub(crate) async fn may_write(self, user: &User) -> Result<bool> {

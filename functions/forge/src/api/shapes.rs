@@ -126,6 +126,7 @@ pub(super) struct Review {
 pub(super) struct ReviewComment {
     pub(super) id: u64,
     pub(super) pull_request_review_id: Option<u64>,
+    pub(super) pull_request_url: Option<String>,
     pub(super) user: Option<User>,
     pub(super) body: String,
     pub(super) html_url: String,
@@ -144,7 +145,24 @@ pub(crate) struct Pull {
     id: u64,
     pub(crate) number: u64,
     pub(crate) head: Head,
-    base: Option<Head>,
+    pub(crate) base: Option<Head>,
+    pub(crate) body: Option<String>,
+    state: Option<String>,
+    merged_at: Option<Timestamp>,
+    /// `None` while GitHub works it out.
+    pub(super) mergeable: Option<bool>,
+    /// Gitea's.
+    pub(super) merge_base: Option<String>,
+}
+
+impl Pull {
+    pub(crate) fn is_open(&self) -> bool {
+        self.state.as_deref() == Some("open")
+    }
+
+    pub(crate) fn is_merged(&self) -> bool {
+        self.merged_at.is_some()
+    }
 }
 
 impl From<Pull> for PullHead {

@@ -7,9 +7,32 @@ use ureq::http::Method;
 use super::call::encoded;
 use super::shapes::Comment;
 use super::{Forge, Pull, Repository, found};
-use crate::error::Result;
+use crate::error::{Result, Trouble};
 
 impl Forge<'_> {
+    /// What the forge says if the token itself may not write, which a repository's `permissions` do
+    /// not tell. It asks for an empty issue and an empty pull request, neither of which can be made.
+    pub(crate) async fn refusal_to_write(self) -> Result<Option<String>> {
+        for path in ["/issues", "/pulls"] {
+            match self.call(Method::POST, path, None, Some("{}".to_owned())).await {
+                // On Gitea, a 404 is for a part that the repository does without.
+                Err(Trouble::Refused { status, call, message })
+                    if status == 403 || (status == 404 && !self.is_gitea()) =>
+                {
+                    return Ok(Some(format!("{status} to {call}: {message}")));
+                }
+                Ok(_) | Err(Trouble::Refused { .. }) => {}
+                Err(trouble) => return Err(trouble),
+            }
+        }
+        Ok(None)
+    }
+
+    pub(crate) async fn edit_pull(self, number: u64, body: &str) -> Result<()> {
+        let path = format!("/pulls/{number}");
+        self.write::<Pull>(Method::PATCH, &path, json!({ "body": body })).await.map(drop)
+    }
+
     /// Writes `body` unless a comment has its first line, the marker. Returns that comment's id, and
     /// whether it says the same.
     pub(crate) async fn comment_once(self, number: u64, body: &str) -> Result<(u64, bool)> {

@@ -35,6 +35,15 @@ pub struct ForgeLease {
     /// The forge is to be left alone until then.
     pub quiet_until: Timestamp,
     pub wrote_at: Timestamp,
+    /// The calls that are not to be made again yet, each as its method and path.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub forbidden: BTreeMap<String, Forbidden>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Forbidden {
+    pub message: String,
+    pub until: Timestamp,
 }
 
 impl Record for ForgeLease {
@@ -149,6 +158,9 @@ pub struct ForgeLink {
     pub asked: Option<(ThreadId, CommentId)>,
     /// The number of each branch's pull request, and the commit that was last proposed.
     pub pulls: BTreeMap<String, (u64, String)>,
+    /// The agent to whom a pull request has gone back, until its answer has been repeated.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mender: Option<ActorId>,
     pub status_comment: Option<u64>,
     /// A hash of that comment's text.
     pub status_hash: String,
@@ -168,6 +180,7 @@ impl ForgeLink {
             written_through: 0,
             asked: None,
             pulls: BTreeMap::new(),
+            mender: None,
             status_comment: None,
             status_hash: String::new(),
             status_of: None,

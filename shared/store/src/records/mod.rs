@@ -62,7 +62,8 @@ pub use directory::{Archiving, Format, Membership, NameEntry, Resuming, Root, To
 pub use due::DueWork;
 pub use endpoints::{EndpointSecret, endpoints};
 pub use forge::{
-    ForgeActivity, ForgeHuman, ForgeIssue, ForgeLease, ForgeLink, ForgeRepository, ForgeWatch,
+    Forbidden, ForgeActivity, ForgeHuman, ForgeIssue, ForgeLease, ForgeLink, ForgeRepository,
+    ForgeWatch,
 };
 pub use inbox::{last_seq, messages, skips};
 pub use indexes::{DeskPlace, HeldFor, NameOfKind, QueuePlace, TaskEntry, TaskList};
