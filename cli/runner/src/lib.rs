@@ -3,7 +3,9 @@
 mod agents;
 mod allowance;
 mod cap;
+pub mod ease;
 mod ending;
+pub mod env_file;
 mod executable;
 mod guard;
 mod inbox;

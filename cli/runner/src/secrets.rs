@@ -8,6 +8,8 @@ use std::{fmt, fs};
 use squadpost_local::tokens::{self, MASK};
 use squadpost_wire::{FORGE_TOKEN, FORGE_WEBHOOK_SECRET};
 
+use crate::env_file;
+
 /// A shorter value, such as `true` or `test`, would be found all over ordinary text.
 const SHORTEST: usize = 8;
 /// How a word in the name of a secret variable ends.
@@ -26,7 +28,6 @@ const TELLING: [&str; 11] = [
 ];
 /// What a `.env` file for development has in the place of a secret, and prose has too.
 const PLACEHOLDERS: [&str; 3] = ["changeme", "password", "postgres"];
-const ENV_FILE_BYTES: u64 = 1024 * 1024;
 
 /// For a runner that was started from the same shell as `serve`.
 pub(crate) fn withhold_forge_secrets(command: &mut Command) {
@@ -78,9 +79,9 @@ impl Secrets {
     /// These, and the secrets that the `.env` files in `folder` have now.
     pub(crate) fn with_env_files(&self, folder: &Path) -> Self {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
-        let texts = Vec::from_iter(entries.filter(|it| is_env_file(it)).flat_map(fs::read));
+        let texts = Vec::from_iter(entries.filter(|it| env_file::is_one(it)).flat_map(fs::read));
         let texts = Vec::from_iter(texts.iter().map(|bytes| String::from_utf8_lossy(bytes)));
-        let variables = texts.iter().flat_map(|text| assignments(text));
+        let variables = texts.iter().flat_map(|text| env_file::assignments(text));
         let Self(mut values) = Self::among(variables.map(|it| (it.0.into(), it.1.into())), &[]);
         values.retain(|value| !PLACEHOLDERS.contains(&value.as_str()));
         Self::of_values([values, self.0.clone()].concat())
@@ -108,28 +109,6 @@ impl Secrets {
 /// Whether a variable is one that is `named`, looks secret, or has a URL with a password.
 pub(crate) fn is_secret(name: &str, value: &str, named: &[String]) -> bool {
     named.iter().any(|named| named == name) || looks_secret(name) || password_in(value).is_some()
-}
-
-fn is_env_file(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let has = |parts: &[&str]| name.split('.').skip(1).any(|part| parts.contains(&part));
-    has(&["env", "envrc"])
-        && !has(&["dist", "example", "sample", "template"])
-        && path.metadata().is_ok_and(|it| it.is_file() && it.len() <= ENV_FILE_BYTES)
-}
-
-/// The names and values in a `.env` file. A value in quotes may have several lines.
-fn assignments(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    let mut start = 0;
-    text.split_inclusive('\n').filter_map(move |line| {
-        let from = &text[start..];
-        start += line.len();
-        let (before, value) = line.split_once('=')?;
-        let after = from[before.len() + 1..].trim_start_matches([' ', '\t']);
-        let quoted = ['"', '\''].iter().find_map(|&it| after.strip_prefix(it)?.split_once(it));
-        let plain = value.split_once(" #").map_or(value, |(value, _)| value).trim();
-        Some((before.split_whitespace().next_back()?, quoted.map_or(plain, |(value, _)| value)))
-    })
 }
 
 fn looks_secret(name: &str) -> bool {

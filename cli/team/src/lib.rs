@@ -1,7 +1,8 @@
-//! Team files: what `apply` makes the directory match, and what `run --team` serves.
+//! Team files: what `apply` makes the directory match, and what `run --team` serves. Backlogs too.
 
 mod advice;
 pub mod apply;
+pub mod backlog;
 pub mod draft;
 mod file;
 mod forge;

@@ -13,6 +13,8 @@ mod why;
 use axum::Router;
 use squadpost_web::App;
 
+pub use self::markdown::tree::of as markdown_tree;
+
 squadpost_web::routes! {
     fn documented:
     service::health,

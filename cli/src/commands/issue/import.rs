@@ -10,9 +10,9 @@ use squadpost_client::Client;
 use squadpost_domain::{IssueRef, IssueStatus, limits};
 use squadpost_local::text;
 use squadpost_render as render;
+use squadpost_team::backlog::{self, Item};
 use squadpost_wire::{IssueQuery, NewIssue, PageQuery, Receipt};
 
-use super::backlog::{self, Item};
 use crate::body;
 use crate::context::Context;
 use crate::exit::Exit;

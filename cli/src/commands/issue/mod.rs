@@ -1,6 +1,5 @@
 //! `squadpost issue`.
 
-mod backlog;
 mod import;
 mod view;
 

@@ -3,7 +3,7 @@
 mod address;
 #[cfg(test)]
 mod tests;
-mod tree;
+pub(crate) mod tree;
 
 use axum::Json;
 use squadpost_domain::limits;

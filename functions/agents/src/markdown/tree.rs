@@ -18,7 +18,7 @@ const MOST_EVENTS: usize = 20_000;
 const SAFE_SCHEMES: [&str; 3] = ["http://", "https://", "mailto:"];
 
 /// A body that is too intricate comes whole, as one block of code.
-pub(super) fn of(body: &str, found: &Found<'_>, directory: &Directory) -> Vec<Node> {
+pub fn of(body: &str, found: &Found<'_>, directory: &Directory) -> Vec<Node> {
     let mentions = found.ranges().filter_map(|(range, id)| Some((range.end, directory.party(id)?)));
     build(body, &mentions.collect())
         .unwrap_or_else(|| vec![Node::CodeBlock { text: body.to_owned() }])

@@ -6,8 +6,8 @@ use anyhow::{Result, ensure};
 use squadpost_domain::code::{IssueCode, Mending};
 use squadpost_render as render;
 
-use super::ease::{self, Eased, Hunk};
 use super::{Shift, Work};
+use crate::ease::{self, Eased, Hunk};
 use crate::worktree::git::{self, Authorship, Git};
 
 /// Starts the line by which an issue's commit is known, wherever it has been put.

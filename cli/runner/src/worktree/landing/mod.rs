@@ -3,14 +3,13 @@
 //!
 //! | job | module |
 //! |---|---|
-//! | one issue's change, on another commit | [`apply`], [`ease`] |
+//! | one issue's change, on another commit | [`apply`], [`crate::ease`] |
 //! | the most issues that pass together | [`stack`] |
 //! | what git shows to have landed, or to be part of other work | [`survey`] |
 //! | the ready branch, overnight | [`ready`], [`keeper`] |
 //! | moving the base, and what follows from that through any crash | [`merge`], [`journal`] |
 
 mod apply;
-mod ease;
 mod journal;
 mod keeper;
 mod merge;

@@ -2,7 +2,7 @@
 
 use crate::readiness::Readiness;
 use crate::testing::{Situation, id, name};
-use crate::{Reason, Task, TaskState, Thread, Timestamp};
+use crate::{Progress, Reason, Task, TaskState, Thread, Timestamp};
 
 const AGENTS: [&str; 3] = ["lead", "worker", "second"];
 const MOST_ISSUES: usize = 4;
@@ -77,6 +77,12 @@ fn of_humans(situation: &Situation, thread: &Thread) -> Vec<Move> {
     }
     if thread.ledger.questions().next().is_some() {
         moves.push(named("answers".into(), |it| it.says("this one")));
+    }
+    if thread.progress() == Progress::Finished && !thread.is_closed() {
+        moves.push(named("has it sent back to worker".into(), |it| {
+            let author = Some(id("worker"));
+            it.by_squadpost().step(|plan, context| plan.send_back(context, "", author, "", ""))
+        }));
     }
     if holds(Reason::Paused) {
         moves.extend([

@@ -7,21 +7,21 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use squadpost_domain::Priority;
 
 #[derive(Debug, Default, PartialEq, Eq)]
-pub(super) struct Item {
+pub struct Item {
     /// Among the file's items, the ticked ones too. The first has 1.
-    pub(super) place: usize,
-    pub(super) line: usize,
-    pub(super) title: String,
-    pub(super) body: String,
-    pub(super) priority: Option<Priority>,
+    pub place: usize,
+    pub line: usize,
+    pub title: String,
+    pub body: String,
+    pub priority: Option<Priority>,
     /// Places of items that are not ticked.
-    pub(super) after_items: Vec<usize>,
-    pub(super) after_issues: Vec<u64>,
+    pub after_items: Vec<usize>,
+    pub after_issues: Vec<u64>,
 }
 
 /// The items that are not ticked, in the order in which to open them: the urgent ones first, since
 /// an idle agent starts at once, and each after those that it waits for.
-pub(super) fn read(text: &str) -> Result<Vec<Item>> {
+pub fn read(text: &str) -> Result<Vec<Item>> {
     // A list that was copied from a web page has no-break spaces, which Markdown takes for letters.
     let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
     let all = sources(&text);

@@ -5,15 +5,15 @@
 
 /// The lines that the issue started from, and what the ground under it and the issue made of them.
 #[derive(Debug, Default)]
-pub(super) struct Hunk<'a> {
-    pub(super) ground: Vec<&'a [u8]>,
-    pub(super) before: Vec<&'a [u8]>,
-    pub(super) work: Vec<&'a [u8]>,
+pub(crate) struct Hunk<'a> {
+    pub(crate) ground: Vec<&'a [u8]>,
+    pub(crate) before: Vec<&'a [u8]>,
+    pub(crate) work: Vec<&'a [u8]>,
 }
 
 impl Hunk<'_> {
     /// `None` if the issue has touched those lines, or both have added some in one place.
-    pub(super) fn settled(&self) -> Option<Vec<u8>> {
+    pub(crate) fn settled(&self) -> Option<Vec<u8>> {
         let Self { ground, before, work } = self;
         if before.is_empty() {
             return None;
@@ -24,18 +24,18 @@ impl Hunk<'_> {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) struct Eased {
-    pub(super) contents: Vec<u8>,
-    pub(super) is_settled: bool,
+pub struct Eased {
+    pub contents: Vec<u8>,
+    pub is_settled: bool,
 }
 
-pub(super) fn lines(contents: &[u8]) -> Vec<&[u8]> {
+pub(crate) fn lines(contents: &[u8]) -> Vec<&[u8]> {
     contents.split_inclusive(|&byte| byte == b'\n').collect()
 }
 
 /// `merged` has git's markers in the style `diff3`, and `label` is the ground's there. Conflicts
 /// that remain lose their middle part. `None` if there are none, or they cannot be told from text.
-pub(super) fn ease(merged: &[u8], label: &str) -> Option<Eased> {
+pub fn ease(merged: &[u8], label: &str) -> Option<Eased> {
     let (mut rest, mut contents, mut is_settled) = (&lines(merged)[..], Vec::new(), true);
     let size_of = |line: &[u8]| line.iter().take_while(|&&byte| byte == b'<').count();
     let opens = |line: &&[u8]| {
