@@ -24,7 +24,7 @@ pub(crate) const EXPORT: &str = "export.jsonl";
 const KEYS: &str = "keys.json";
 
 /// The newest format whose folder is checked in. A later one may still change.
-const RELEASED: u32 = 2;
+const RELEASED: u32 = 3;
 
 pub(crate) fn folder_of(format: u32) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/formats/{format}"))
@@ -91,7 +91,8 @@ fn check_format_2(server: &Server) {
     assert_eq!(item("question")["options"], json!(["Serif", "Sans"]));
     assert!(waiting.iter().any(|item| item["detail"] == sample::OUTAGE));
     assert_eq!(item("budget")["issue_number"], 4);
-    assert_eq!(owner.list("/issues?progress=finished")[0]["title"], "Choose a name");
+    let finished = owner.list("/issues?progress=finished");
+    assert!(finished.iter().any(|issue| issue["title"] == "Choose a name"));
     assert_eq!(owner.list("/endpoints")[0]["failures"], 1);
     let tasks = owner.list("/tasks?issue=2");
     assert_eq!(tasks[0]["outcome"], "waiting");
@@ -103,7 +104,24 @@ fn check_format_2(server: &Server) {
     assert_eq!(owner.list("/forge/repositories")[0]["logins"]["octocat"]["name"], "ann");
 }
 
+/// Reads the records that format 3 added.
+fn check_format_3(server: &Server, keys: &Value) {
+    let (owner, lead) = (&server.owner, Actor::new(&server.url, text(&keys["lead"])));
+    let ready = &owner.get("/status")["ready"]["items"][0]["issue"];
+    assert_eq!(
+        json!([ready["title"], ready["landing"], ready["priority"]]),
+        json!(["Ready", "ready", 0])
+    );
+    let review = owner.get("/issues/6/diff");
+    assert_eq!([&review["check"]["verdict"], &review["diff"]["text"]], ["passed", "+é\n"]);
+    assert_eq!(lead.post("/tasks/claim", &json!({}))["lineage"]["mending"]["commit"], "def");
+    assert_eq!(owner.get("/issues/8")["landing"], "rejected");
+}
+
 fn check_all(format: u32, server: &Server, keys: &Value) {
+    if format >= 3 {
+        check_format_3(server, keys);
+    }
     if format >= 2 {
         check_format_2(server);
     }
@@ -142,14 +160,14 @@ fn the_sample_holds_every_kind_of_record() {
     }
 
     let kinds: BTreeSet<_> = items_in(&home, EXPORT).iter().map(|line| kind(line)).collect();
-    let expected = "account assigned attention budget-holds budgeted children desk/looked desk/owed \
+    let expected = "account assigned attention budget-holds budgeted candidates children desk/looked desk/owed \
                     desk/queued desk/running endpoints finished forge-humans \
                     forge/activity forge/issue forge/lease forge/link forge/repository forge/watch \
                     held held-for inbox/head inbox/message inbox/seat inbox/skip inbox/watermark \
                     issues log names names-of numbers outages parks party/archiving party/party \
                     party/squad party/token progress queues request root runs schedules spend status \
-                    tasks tasks-in tasks-of thread/agent thread/comment thread/head thread/outbox \
-                    thread/progress workspace";
+                    tasks tasks-in tasks-of thread/agent thread/code thread/comment thread/head thread/outbox \
+                    thread/progress thread/review workspace";
     assert_eq!(Vec::from_iter(kinds).join(" "), expected);
     home.run(&["import", EXPORT, "--data", "imported"]);
     for data in ["data", "imported"] {

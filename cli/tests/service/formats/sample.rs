@@ -119,6 +119,31 @@ impl Sample {
         self.call(agent, &format!("{task}/hand-back"), capped).await;
     }
 
+    /// Leaves an urgent issue that is ready, one that has been sent back, and one that is rejected.
+    async fn leave_code(&self, owner: &Value, agent: &Value) {
+        for (title, fit) in [("Ready", json!("stacked")), ("Sent back", json!({ "fails": "No." }))]
+        {
+            let issue = json!({ "title": title, "assignee": "lead", "priority": 0 });
+            let issue = self.call(owner, "POST /issues", issue).await["id"].take();
+            self.deliver(&issue).await;
+            let task = self.call(agent, "POST /tasks/claim", json!({})).await;
+            let code = json!({
+                "branch": "squadpost/6-ready", "commit": "abc", "base": "main", "start": "012",
+                "files": 1, "insertions": 1, "deletions": 0,
+            });
+            let check = json!({ "commit": "abc", "succeeded": true });
+            let change = json!({ "code": code, "check": check, "diff": { "text": "+é\n" } });
+            let done = json!({ "lease": task["lease"], "result": "Done.", "change": change });
+            self.call(agent, &format!("POST /tasks/{}/complete", text(&task["id"])), done).await;
+            let mending = json!({ "commit": "def", "start": "345" });
+            let fit = json!({ "issue": issue, "commit": "abc", "fit": fit, "mending": mending });
+            self.call(owner, "POST /landing", json!({ "items": [fit] })).await;
+            self.deliver(&issue).await;
+        }
+        self.call(owner, "POST /issues", json!({ "title": "Rejected" })).await;
+        self.call(owner, "POST /issues/8/reject", json!({})).await;
+    }
+
     /// Leaves an endpoint that has been given up, so that nothing is ever sent to it.
     async fn leave_a_dead_endpoint(&self, human: ActorId) {
         let unit = self.engine.unit(self.workspace);
@@ -203,6 +228,7 @@ impl Sample {
         self.deliver(&issue).await;
 
         self.leave_runs(&owner, &outsider).await;
+        self.leave_code(&owner, &lead).await;
         self.work_unattended(&owner, &issue).await;
 
         let undelivered = json!({ "channel": "web", "body": "undelivered" });
@@ -215,7 +241,7 @@ impl Sample {
         unit.overwrite(&Archiving { agent: text(&agent["id"]).parse().unwrap(), at: unit.now() });
         self.engine.commit(&unit).await.unwrap();
         json!({
-            "owner": owner, "worker": worker, "issue": issue, "order": order["id"],
+            "owner": owner, "worker": worker, "lead": lead, "issue": issue, "order": order["id"],
             "task": task["id"], "task_token": task["token"], "lease": task["lease"],
         })
     }
