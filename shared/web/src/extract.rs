@@ -5,7 +5,6 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, header};
 use http_body_util::BodyExt;
 use serde::de::DeserializeOwned;
-use serde_json::error::Category;
 use squadpost_domain::{limits, text};
 use squadpost_engine::{Caller, Credential, Error, Refusal};
 use squadpost_wire::IDEMPOTENCY_KEY;
@@ -195,15 +194,14 @@ fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
     }
     let mut reader = serde_json::Deserializer::from_slice(json);
     let value = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
-        match error.inner().classify() {
-            Category::Data => {
-                // The field's name says where, and to one who has filled in a form, too.
-                let (cause, words) = (error.inner(), error.inner().to_string());
-                let place = format!(" at line {} column {}", cause.line(), cause.column());
-                wrong_field(error.path(), "request", &words.trim_end_matches(&place))
-            }
-            Category::Io | Category::Syntax | Category::Eof => unreadable(error.inner()),
+        // The parser's own category would call an enum with two variants at once a fault of syntax.
+        if let Err(error) = serde_json::from_slice::<serde_json::Value>(json) {
+            return unreadable(&error);
         }
+        // The field's name says where, and to one who has filled in a form, too.
+        let (cause, words) = (error.inner(), error.inner().to_string());
+        let place = format!(" at line {} column {}", cause.line(), cause.column());
+        wrong_field(error.path(), "request", &words.trim_end_matches(&place))
     })?;
     reader.end().map_err(|error| unreadable(&error))?;
     Ok(value)

@@ -12,9 +12,17 @@ fn bad_input_names_its_cause_and_stores_nothing() {
         .map(|number| format!("[x](mention://agent/{}{number:02})", &nowhere[..34]))
         .collect();
     let patterns: Map<_, _> = (0..501).map(|number| (number.to_string(), json!(true))).collect();
-    let cases: [(&str, &str, String, u16, &str, &str); 19] = [
+    let cases: [(&str, &str, String, u16, &str, &str); 20] = [
         ("POST", comments, "{not json".into(), 400, "unreadable", "line 1"),
         ("POST", comments, r#"{"body": "x"} x"#.into(), 400, "unreadable", "trailing"),
+        (
+            "POST",
+            "/landing",
+            r#"{"items": [{"fit": {"fails": "x", "conflicts": []}}]}"#.into(),
+            422,
+            "invalid_field",
+            "fit",
+        ),
         ("POST", comments, r#"["x"]"#.into(), 422, "invalid_field", "object"),
         (
             "POST",
