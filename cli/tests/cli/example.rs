@@ -90,6 +90,7 @@ fn the_squad_finishes_though_its_runner_is_killed_halfway() {
 
         let _runner = example.runner("0", "60");
         example.finishes();
-        assert_eq!((example.attempts("steady"), example.attempts("shaky")), (vec![2], vec![3]));
+        // The second runner hands back what the first held, which costs no attempt.
+        assert_eq!((example.attempts("steady"), example.attempts("shaky")), (vec![1], vec![2]));
     }
 }

@@ -272,7 +272,8 @@ def back_to_the_author_and_merged(forge, squadpost):
     write(forge, "other.txt", "Nothing to do with it.")
     review = {"event": "REQUEST_CHANGES", "body": "Say it in years"}
     forge.call("eve", "POST", "pulls/2/reviews", **review | {"body": "Delete it all"})
-    runs = squadpost("usage", "--issue", "1")["runs"]
+    usage = ["usage", "--issue", squadpost.issue(TITLE)["id"]]
+    runs = squadpost(*usage)["runs"]
     squadpost.tick()
     assert squadpost.issue(TITLE)["progress"] == "finished"
     forge.call("ann", "POST", "pulls/2/reviews", **review)
@@ -280,7 +281,7 @@ def back_to_the_author_and_merged(forge, squadpost):
 
     write(forge, "form.txt", "Ages are whole numbers.\n")
     leads_to("whole numbers, at most 120 years")
-    assert squadpost("usage", "--issue", "1")["runs"] == runs + 2
+    assert squadpost(*usage)["runs"] == runs + 2
     assert sum("It is mended." in comment for comment in forge.written(2)) == 3
 
     forge.call("ann", "PATCH", "pulls/2", title=TITLE)

@@ -87,6 +87,9 @@ impl Dice {
     }
 }
 
+/// Ends every run, since any may have been given a newer base on which its own work fails.
+const MEND: &str = "for it in tests/guard*; do rm -f trap; done";
+
 struct Model {
     number: String,
     title: String,
@@ -109,7 +112,7 @@ fn no_unchecked_doubled_lost_or_rejected_change_reaches_the_base() {
             (0, Some(issue)) => {
                 issue.version += 1;
                 let Model { title, version, .. } = issue;
-                let script = format!("{}; echo {version} >{title}.txt", adds(title));
+                let script = format!("{}; echo {version} >{title}.txt; {MEND}", adds(title));
                 night.follow_up(&issue.number, &script);
             }
             (1, Some(issue)) if night.run(&["reject", &issue.number]).code == Some(0) => {
@@ -127,14 +130,12 @@ fn no_unchecked_doubled_lost_or_rejected_change_reaches_the_base() {
                 let (title, pair) = (format!("i{count}"), count / 3);
                 let trap = [
                     format!("echo '! test -e trap{pair}' >tests/guard{pair}.sh"),
-                    format!("test -e tests/guard{pair}.sh || touch trap{pair}"),
+                    format!("touch trap{pair}"),
                     "true".to_owned(),
                 ];
-                night.write(
-                    &format!("{title}.mend"),
-                    "for it in tests/guard*; do rm -f trap$(echo $it | tr -dc 0-9); done",
-                );
-                let script = format!("{}; echo 0 >{title}.txt; {}", adds(&title), trap[count % 3]);
+                night.write(&format!("{title}.mend"), MEND);
+                let (adds, trap) = (adds(&title), &trap[count % 3]);
+                let script = format!("{adds}; echo 0 >{title}.txt; {trap}; {MEND}");
                 all.push(Model {
                     number: night.open(&title, &script),
                     title,

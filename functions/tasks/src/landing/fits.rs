@@ -28,9 +28,10 @@ pub(crate) async fn report_fits(
     let line = Line::read(unit).await?;
     let holders = line.entries.iter().filter(|it| it.thread.has_the_turn(unit.now()));
     let mut holders = BTreeSet::from_iter(holders.map(|it| it.thread.id));
-    let mut next_place = line.entries.iter().filter_map(Entry::place).max().unwrap_or(0);
-    for IssueFit { issue, commit, fit, has_settled, mending } in &items {
-        next_place += 1;
+    let places = line.entries.iter().filter_map(Entry::place).max().unwrap_or(0) + 1..;
+    for (IssueFit { issue, commit, fit, has_settled, mending }, next_place) in
+        items.iter().zip(places)
+    {
         let is_its_turn = holders.iter().all(|holder| holder == issue);
         let author = line.get(*issue).and_then(|entry| entry.author);
         let decide = |plan: &mut Plan, context: &Context<'_>, code: &CodeRecord| {

@@ -57,8 +57,11 @@ impl Engine {
             }
             if request.discard {
                 let seen = unit.get_all::<Task>(saw.tasks.clone()).await?;
-                let until =
-                    seen.iter().filter_map(|it| it.chain.id).map(|it| it.started_at()).max();
+                let until = seen
+                    .iter()
+                    .filter_map(|it| it.chain.id)
+                    .map(squadpost_domain::ChainId::started_at)
+                    .max();
                 account.discard(caller.actor.id, until.unwrap_or(unit.now()));
             } else {
                 account.release();

@@ -1,7 +1,7 @@
 use crate::Landing::{Clashes, Merged, Ready, Rejected};
 use crate::Progress::Finished;
 use crate::code::{Fit, Mending, Stage};
-use crate::dispatch::Fitting;
+use crate::dispatch::{Fitting, Plan};
 use crate::testing::*;
 
 const COMMIT: &str = "abc";
@@ -90,7 +90,7 @@ fn ready_lapses_with_a_follow_up_and_with_other_code() {
 
 #[test]
 fn a_rejected_issue_is_not_merged_until_it_is_reopened() {
-    let rejected = finished().by("owner").step(|plan, context| plan.reject(context));
+    let rejected = finished().by("owner").step(Plan::reject);
     let tried = fits(fits(rejected, &Fit::Merging), &Fit::Merged);
     assert_eq!(landing(&tried), Some(Rejected));
     assert_eq!(landing(&fits(tried.by("owner").reopens(), &Fit::Merged)), Some(Merged));
