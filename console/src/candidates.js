@@ -4,7 +4,7 @@ import { action } from "./actions.js";
 import { call } from "./api.js";
 import { size } from "./diff.js";
 import { h } from "./dom.js";
-import { issueLink } from "./links.js";
+import { issueLink, restLink } from "./links.js";
 import { markdown } from "./markdown.js";
 import { command, entry, facts, person, pill, sentence } from "./widgets.js";
 import * as words from "./words.js";
@@ -14,29 +14,36 @@ export function keyOfCandidate({ issue }) {
   return issue.id;
 }
 
+/** For the top of a list of those that are ready, which may not have them all. */
+export function mergeHint() {
+  return h(
+    "p",
+    { class: "list-head" },
+    "To land all that is ready, run:",
+    command("squadpost merge"),
+  );
+}
+
 /**
  * One that is ready has its answer, and any other what keeps it from being so.
  * @param {Wire.Candidate} candidate
  */
 export function candidateRow(candidate) {
   const { issue, group, detail, author, answer } = candidate;
-  const isReady = group === "ready";
+  const [{ check }, isReady] = [issue, group === "ready"];
   const head = [
     issueLink(issue),
     facts(
       issue.landing === "clashes" && pill("clashes"),
       ...evidence(issue),
-      author && person(author),
+      // The answer below may be its leader's.
+      author && ["code by ", person(author)],
       words.spent(issue.usage),
     ),
   ];
   const body = [
-    isReady
-      ? answer && markdown(answer)
-      : issue.check?.verdict === "tests_changed" && finding(issue.check),
-    isReady &&
-      answer?.includes(" […] ") &&
-      h("p", { class: "warning" }, "Its middle is left out. The issue has all of it."),
+    isReady && answer && [markdown(answer), answer.includes(" […] ") && restLink(issue.id, true)],
+    check && check.verdict !== "passed" && check.verdict !== "unchecked" && finding(check),
     detail !== "" && h("p", { class: isReady && "why" }, sentence(detail)),
   ];
   return entry(head, [!isReady && command(candidate.command), rejectButton(issue)], body);

@@ -105,11 +105,15 @@ export class CommentList {
           `in reply to c${answered.seq}`,
         ),
       time(comment.created_at),
-      h("span", { class: "seq" }, `c${comment.seq}`),
-      this.#onReply && h("button", reply, "Reply"),
-      !comment.redacted_by &&
-        (me().admin || comment.author.id === me().id) &&
-        this.#redactButton(comment),
+      h(
+        "span",
+        { class: "comment-tools" },
+        h("span", { class: "seq" }, `c${comment.seq}`),
+        this.#onReply && h("button", reply, "Reply"),
+        !comment.redacted_by &&
+          (me().admin || comment.author.id === me().id) &&
+          this.#redactButton(comment),
+      ),
     );
   }
 

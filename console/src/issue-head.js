@@ -31,7 +31,7 @@ export function heading(issue, forms) {
 }
 
 /** @param {Wire.Issue} issue */
-function statusButton({ id, number, status }) {
+function statusButton({ id, number, status, code, landing }) {
   const set = (/** @type {string} */ wanted, /** @type {string} */ done) => async () => {
     await call("PATCH", `issues/${id}`, { body: { status: wanted, saw: { status } } });
     return `${done} #${number}.`;
@@ -40,8 +40,13 @@ function statusButton({ id, number, status }) {
   if (status === "closed") return action("Reopen", set("open", "Reopened"), attributes);
   return action("Close", set("closed", "Closed"), attributes, {
     title: `Close #${number}?`,
-    detail:
+    detail: [
       "Its open tasks are cancelled and its questions dropped. Reopening it does not bring them back.",
+      code && landing !== "merged" ? "Its code will not land while it is closed." : [],
+      "Issues that come after it no longer wait for it.",
+    ]
+      .flat()
+      .join(" "),
     yes: "Close the issue",
   });
 }

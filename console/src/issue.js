@@ -83,8 +83,10 @@ export function page(visit) {
       assigner.show(issue);
       editor.show(issue);
       const { children, after, budget } = issue;
-      about.show([children, after, budget, summary.branches, usage], () =>
-        relations(issue, summary.branches, usage),
+      // The issue's own branch is shown with its change, and stands for those of its agents.
+      const branches = issue.code ? [] : summary.branches;
+      about.show([children, after, budget, branches, usage], () =>
+        relations(issue, branches, usage),
       );
       needs.show(summary);
       change.show(issue);

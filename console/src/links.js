@@ -34,10 +34,10 @@ export function threadLink(
 /**
  * For below a text whose middle has been left out.
  * @param {string} thread
- * @param {number} seq
  * @param {boolean} isIssue
+ * @param {number} [seq]
  */
-export function restLink(thread, seq, isIssue) {
+export function restLink(thread, isIssue, seq) {
   const href = `#/${isIssue ? "issues" : "threads"}/${thread}${place(seq)}`;
   return h(
     "p",

@@ -96,7 +96,7 @@ function question(item) {
     facts: [from && [person(from), " asks"]],
     body: [
       markdown(detail),
-      truncated && thread_id && seq && restLink(thread_id, seq, Boolean(issue_id)),
+      truncated && thread_id && seq && restLink(thread_id, Boolean(issue_id), seq),
       h("div", { class: "tools" }, offered),
       form({ class: "answer" }, "Answer", () => answer(area.value), [area]),
     ],

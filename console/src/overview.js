@@ -1,7 +1,7 @@
 // The first page: what needs you, what is ready, what failed, finished, runs and waits, and what it cost.
 
 import { get } from "./api.js";
-import { candidateRow, keyOfCandidate } from "./candidates.js";
+import { candidateRow, keyOfCandidate, mergeHint } from "./candidates.js";
 import { Region, h } from "./dom.js";
 import { issueLink, restLink } from "./links.js";
 import { markdown, parse } from "./markdown.js";
@@ -9,7 +9,6 @@ import { keyOfNeed, need, questionsOf } from "./needs.js";
 import { keyOfTask, taskRow } from "./task-rows.js";
 import {
   branch,
-  command,
   entry,
   facts,
   listCard,
@@ -53,9 +52,7 @@ export function page({ query, ask }) {
     "issues?progress=failed": "All failed issues",
   });
   const ready = part("Ready", keyOfCandidate, candidateRow, { landing: "All that is ready" });
-  ready.card.prepend(
-    h("p", { class: "list-head" }, "To land all of these, run:", command("squadpost merge")),
-  );
+  ready.card.prepend(mergeHint());
   const doubtful = part("Needs a look", keyOfCandidate, candidateRow, {
     landing: "All that needs a look",
   });
@@ -192,6 +189,6 @@ function finishedRow({ issue, sub_issues, answer, code }) {
   return entry(
     head,
     null,
-    answer && [markdown(answer.text), answer.truncated && restLink(issue.id, answer.seq, true)],
+    answer && [markdown(answer.text), answer.truncated && restLink(issue.id, true, answer.seq)],
   );
 }

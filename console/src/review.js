@@ -44,7 +44,9 @@ export function review(onPick) {
       entry(
         facts(landing && pill(landing), ...evidence(review), branch(code)),
         candidate && [
-          candidate.group && command(candidate.command),
+          // The command of one that is ready would land all the others too.
+          candidate.group &&
+            command(candidate.group === "ready" ? `squadpost merge ${number}` : candidate.command),
           rejectButton({ id, number, code }),
         ],
         [

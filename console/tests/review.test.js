@@ -75,6 +75,9 @@ test("the overview groups the night as the status does, and a rejection names it
   });
   await asker.agent.report(asking, "complete", undefined, { usage: { usd: 0.11 } });
 
+  const failing = await hire(owner, "qa", "Upgrade the test browser");
+  await failing.agent.giveUp("No space left on device");
+
   const page = await open("overview");
   await reads(titles(page, "Ready"), ["#1 Fix the login page", "#2 Keep accents in slugs"]);
   await reads(region(page, "Ready").locator(".command"), ["squadpost merge"]);
@@ -89,6 +92,7 @@ test("the overview groups the night as the status does, and a rejection names it
   await shoot(page, "night");
 
   await go(page, "landing");
+  await reads(region(page, "Ready").locator(".command"), ["squadpost merge"]);
   await press(row(page, slugs.title), "Reject");
   await reads(page.getByRole("dialog").getByRole("listitem"), ["#2 Keep accents in slugs"]);
   await owner.post("issues", { title: "Use them", after: [slugs.id] });
@@ -97,13 +101,41 @@ test("the overview groups the night as the status does, and a rejection names it
   await press(row(page, slugs.title), "Reject");
   await reads(page.getByRole("dialog").getByRole("listitem"), [
     "#2 Keep accents in slugs",
-    "#6 Use them",
+    "#7 Use them",
   ]);
   await confirm(page, "Reject");
-  await tells(page, "Rejected #2, #6.");
+  await tells(page, "Rejected #2, #7.");
   await reads(titles(page, "Ready"), ["#1 Fix the login page"]);
   await go(page, "issues?status=closed");
   await reads(page.locator("tbody .pill"), ["rejected", "rejected"]);
+});
+
+test("a ready issue's page lands it alone, and no row or dialog hides what matters", async (t) => {
+  const { owner, open } = await start(t);
+  const { agent, issue } = await hire(owner, "dev", "Ship");
+  const task = await agent.claim();
+  const code = { branch: "squadpost/scratch", commit: "a".repeat(40) };
+  await agent.report(task, "heartbeat", undefined, { code });
+  const answer = `${"One more step.\n".repeat(200)}but the deploy failed`;
+  const commit = await deliver(agent, answer, {}, task);
+  await owner.post("landing", { items: [{ issue: issue.id, commit, fit: "stacked" }] });
+  await owner.post("issues", { title: "On a broken base", assignee: agent.id });
+  await deliver(agent, "Done.", { check: { succeeded: false, base_fails: true } });
+
+  const page = await open("overview");
+  const { detail } = (await owner.get("issues/2")).check;
+  await region(page, "Needs a look").getByText(detail).waitFor();
+  const ready = row(page, "but the deploy failed");
+  await ready.getByText("code by dev").waitFor();
+  await ready.getByRole("link", { name: "Read all of it" }).click();
+  await reads(region(page, "Change").locator(".command").first(), ["squadpost merge 1"]);
+  assert.equal((await owner.get("threads/1")).branches.length, 1);
+  await reads(page.locator(".about dt"), ["Spent"]);
+  await press(page, "Close");
+  await page.getByRole("dialog").getByText("Its code will not land").waitFor();
+  await confirm(page, "Close the issue");
+  await tells(page, "Closed #1.");
+  assert.deepEqual((await owner.get("status")).ready.items, []);
 });
 
 test("a comment on a line reaches the agent with its place, and outlives new code", async (t) => {

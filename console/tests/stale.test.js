@@ -77,6 +77,12 @@ test("spend follows a sub-issue and a run under way, and an agent shows its work
   await agent.report(task, "heartbeat", undefined, { usage: { usd: 0.5 } });
   const page = await open("overview");
   await page.locator(".figures").getByText("$0.50").waitFor();
+  const asked = page.waitForRequest((request) => {
+    const since = new URL(request.url()).searchParams.get("since");
+    return Math.floor((Date.now() - Date.parse(since)) / 3_600_000) === 12;
+  });
+  await page.getByLabel("Finished and spent in the").selectOption("Last 12 hours");
+  await asked;
   await go(page, "issues/1");
   await region(page, "Tasks").waitFor();
   await agent.report(task, "complete", "Done.", { usage: { usd: 0.75 } });
