@@ -9,6 +9,7 @@ use squadpost_domain::budget::{Budget, Day, Scope};
 use squadpost_domain::run::{Closed, Run, Usage, Usd};
 use squadpost_domain::{Task, TaskId, Thread};
 use squadpost_store::records::RunRecord;
+use tokio::time::Instant;
 
 use super::{Commit, Model, owner_of};
 use crate::cause::Cause;
@@ -33,6 +34,8 @@ struct Entry {
     scopes: Vec<Scope>,
     day: Day,
     spent: Spent,
+    /// When it reported more tokens, and how many more.
+    reports: Vec<(Instant, u64)>,
     /// At its claim and at each heartbeat: the tokens that it had reported, and those that were left.
     room: Vec<(u64, u64)>,
 }
@@ -45,7 +48,9 @@ pub(crate) struct Spent {
 
 impl Entry {
     fn note(&mut self, usage: Usage, closed: Option<Closed>) {
-        self.spent.tokens = self.spent.tokens.max(usage.output_tokens.unwrap_or(0));
+        let more = usage.output_tokens.unwrap_or(0).saturating_sub(self.spent.tokens);
+        self.reports.push((Instant::now(), more));
+        self.spent.tokens += more;
         self.spent.runs = u64::from(closed != Some(Closed::HandedBack) || self.spent.tokens > 0);
     }
 }
@@ -78,7 +83,16 @@ impl Spending {
         self.runs.values().filter(|entry| counts(entry)).fold(Spent::default(), add)
     }
 
-    fn left(&self, scope: Scope, budget: Budget) -> Spent {
+    /// What other runs have reported during a heartbeat of `run`. One that only repeats what the run
+    /// has reserved writes no account, and so does not conflict with them.
+    fn unseen_by(&self, run: (TaskId, u32), scope: Scope, cause: &Cause) -> u64 {
+        let others = self.runs.iter().filter(|(id, it)| **id != run && it.scopes.contains(&scope));
+        let reports = others.flat_map(|(_, entry)| &entry.reports);
+        let is_heartbeat = cause.route.ends_with("/heartbeat");
+        reports.filter(|&&(at, _)| is_heartbeat && !cause.knows_of(at)).map(|it| it.1).sum()
+    }
+
+    fn left(&self, scope: Scope, budget: Budget, unseen: u64) -> Spent {
         let spent = self.sum(|entry| entry.scopes.contains(&scope));
         let released = self.released_at.get(&scope.to_string()).copied().unwrap_or_default();
         let left = |limit: Option<u64>, released: u64, spent| {
@@ -86,7 +100,7 @@ impl Spending {
         };
         Spent {
             runs: left(budget.runs, released.runs, spent.runs),
-            tokens: left(tokens_of(budget), released.tokens, spent.tokens),
+            tokens: left(tokens_of(budget), released.tokens, spent.tokens - unseen),
         }
     }
 
@@ -115,7 +129,9 @@ impl Model {
             // One that outlasts its day goes on under the next day's budgets.
             let is_today = entry.day == Day::of(self.world.latest());
             let scopes = entry.scopes.iter().filter(|it| is_today || it.ends_at().is_none());
-            let left = scopes.filter_map(|&scope| self.left(scope, commit.cause));
+            let left = scopes.filter_map(|&scope| {
+                self.left(scope, commit.cause, self.spending.unseen_by(id, scope, commit.cause))
+            });
             let room = (entry.spent.tokens, left.map(|it| it.tokens).min().unwrap_or(u64::MAX));
             self.spending.runs.entry(id).and_modify(|entry| entry.room.push(room));
         }
@@ -141,7 +157,7 @@ impl Model {
                 .map(Scope::Issue),
         );
         for &scope in &scopes {
-            let Some(left) = self.left(scope, commit.cause) else { continue };
+            let Some(left) = self.left(scope, commit.cause, 0) else { continue };
             self.world.count(if self.world.counts_dollars {
                 "run started under a budget in dollars"
             } else {
@@ -154,12 +170,13 @@ impl Model {
                 "budget: {scope} has {left:?} left, and has reserved {promised:?} tokens"
             );
         }
-        let entry = Entry { scopes, day, spent: Spent::default(), room: Vec::new() };
+        let (reports, room) = Default::default();
+        let entry = Entry { scopes, day, spent: Spent::default(), reports, room };
         self.spending.runs.insert((task.id, run.number), entry);
     }
 
     /// `None` if there is no such budget, or if it has changed while `cause` was running.
-    fn left(&self, scope: Scope, cause: &Cause) -> Option<Spent> {
+    fn left(&self, scope: Scope, cause: &Cause, unseen: u64) -> Option<Spent> {
         let settings = &self.stops.settings;
         let set = match scope {
             Scope::Chain(_) => settings.chain_budget,
@@ -173,7 +190,7 @@ impl Model {
                     .filter(|_| log.budget_since.is_some_and(|it| cause.knows_of(it)))
             }
         };
-        Some(self.spending.left(scope, set?.budget))
+        Some(self.spending.left(scope, set?.budget, unseen))
     }
 
     /// The tokens that runs under way may yet spend. `None` unless the commit writes the account.
