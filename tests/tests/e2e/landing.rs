@@ -141,3 +141,23 @@ fn only_humans_stack_merge_and_reject() {
     lead.call("POST", &format!("/issues/{}/reject", id(issue)), json!({}))
         .refused(403, "forbidden");
 }
+
+#[test]
+fn a_mended_issue_keeps_the_turn_until_it_is_stacked() {
+    let team @ Team { owner, lead, issue, .. } = &Team::local();
+    let other = &owner.post("/issues", json!({"title": "Other", "assignee": lead.id}));
+    finish(team, issue, "aaa");
+    finish(team, other, "ooo");
+    let (fit, mending) = (json!({"conflicts": ["a"]}), json!({"commit": "bbb", "start": "ccc"}));
+    let item = json!({"issue": issue["id"], "commit": "aaa", "fit": fit, "mending": mending});
+    owner.post("/landing", json!({"items": [item]}));
+    finish(team, issue, "ddd");
+
+    // From a keeper that looked before the first was mended.
+    assert_eq!(report(team, other, "ooo", &fit)["turn"], Value::Null);
+    let items = json!([
+        {"issue": issue["id"], "commit": "ddd", "fit": "stacked"},
+        {"issue": other["id"], "commit": "ooo", "fit": fit},
+    ]);
+    assert_eq!(owner.post("/landing", json!({"items": items}))["turn"], other["id"]);
+}

@@ -63,9 +63,12 @@ pub(crate) async fn report_fits(
             Stage::Merged => engine.merge_relatives(unit, by, &thread).await?,
             Stage::Merging => taken.merging.push(*issue),
             Stage::InLine if is_its_turn => _ = taken.turn.get_or_insert(*issue),
-            Stage::SentBack(_) if thread.has_the_turn(unit.now()) => _ = holders.insert(*issue),
             _ => {}
         }
+        match thread.has_the_turn(unit.now()) {
+            true => holders.insert(*issue),
+            false => holders.remove(issue),
+        };
     }
     Ok(Json(taken))
 }

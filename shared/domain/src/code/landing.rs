@@ -173,9 +173,13 @@ impl Thread {
     /// Whether it is coming back to its place, so that to mend another now would be in vain.
     pub fn has_the_turn(&self, now: Timestamp) -> bool {
         let is_recent = self.issue().is_some_and(|it| now.since(it.updated_at) < LONGEST_TURN);
-        self.candidacy().is_some_and(|it| it.place.is_some())
-            && matches!(self.progress(), Progress::Queued | Progress::Waiting)
-            && is_recent
+        let is_coming = match self.progress() {
+            Progress::Queued | Progress::Waiting => true,
+            // It is mended, and has yet to be stacked.
+            Progress::Finished => self.is_sent_back(),
+            _ => false,
+        };
+        self.candidacy().is_some_and(|it| it.place.is_some()) && is_coming && is_recent
     }
 
     /// Others are then stacked without it, and must not be put out if it comes back.
