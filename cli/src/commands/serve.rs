@@ -153,7 +153,7 @@ pub(super) fn greet(
         "Squadpost is listening on {url}, with its data in {data}.{migrated}\n\n\
          The console: {console}\n\
          That link signs you in once. `squadpost console` prints another.\n\n\
-         Next, in another terminal:\n{variables}  \
+         Next, in any terminal:\n{variables}  \
          {}\n\n\
          {how_to_stop}",
         next.join("\n  ")

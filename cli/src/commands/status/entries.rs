@@ -70,15 +70,16 @@ pub(super) fn candidate(candidate: &Candidate) -> Entry {
     }
 }
 
-/// A command says last why it failed.
+/// A command says last why it failed, and Squadpost first.
 pub(super) fn failed(task: &Task) -> Entry {
-    let error = task
-        .error
-        .iter()
-        .flat_map(|it| it.lines())
-        .rfind(|line| !line.trim_matches([' ', '\t', '`']).is_empty());
+    let lines = task.error.iter().flat_map(|it| it.lines());
+    let mut lines = lines.filter(|line| !line.trim_matches([' ', '\t', '`']).is_empty());
+    let error = lines.next().map(|first| match lines.next_back() {
+        Some(last) => format!("{first} … {last}"),
+        None => first.to_owned(),
+    });
     let reason = render::optional(task.reason);
-    let words = format!("{}: {}", task.agent.name, error.unwrap_or(&reason));
+    let words = format!("{}: {}", task.agent.name, error.as_ref().unwrap_or(&reason));
     let facts = render::join([reason, render::cost(task.usage.as_ref())], ", ");
     Entry { words, ..of_task(task, "retry", facts) }
 }

@@ -86,6 +86,7 @@ impl Shift<'_> {
                 merged.push(issue);
             }
         }
+        (self.say)("clearing", "Clearing away the worktrees and branches of what has landed.");
         let mut kept = Vec::new();
         for worktree in self.repository.worktrees()? {
             if merged.iter().any(|issue| issue.id == worktree.place.thread)
