@@ -1,7 +1,7 @@
 //! An issue's code: what a report changes, and what follows from that.
 
-use squadpost_domain::code::IssueCode;
-use squadpost_domain::{CheckVerdict, Task, limits, text};
+use squadpost_domain::code::{Check, IssueCode};
+use squadpost_domain::{CheckVerdict, Task, Thread, limits, text};
 use squadpost_engine::tasks::would_answer;
 use squadpost_engine::{Error, Result, landing, validate};
 use squadpost_store::Unit;
@@ -53,6 +53,9 @@ async fn updated(unit: &Unit, task: &Task, change: &Change) -> Result<CodeRecord
             record.author = Some(task.agent).filter(|_| change.is_author).or(record.author);
             record.reporter.get_or_insert(task.agent);
         }
+        if is_new && change.is_author {
+            record.undone.add(task, true);
+        }
     }
     let is_current = |commit: &str| record.code.as_ref().is_some_and(|it| it.commit == commit);
     if let Some(facts) = change.check.as_ref().filter(|facts| is_current(&facts.commit)) {
@@ -82,9 +85,56 @@ pub(crate) async fn stage(unit: &Unit, task: &Task, change: &Change) -> Result<(
     Ok(())
 }
 
-/// That of the issue's code once `change` is taken in, unless it has none.
-pub(crate) async fn commit(unit: &Unit, task: &Task, change: &Change) -> Result<Option<String>> {
-    Ok(updated(unit, task, change).await?.judged().map(|(code, _)| code.commit.clone()))
+/// Follows [`stage`], for a run whose agent has given up.
+pub(crate) async fn give_up(unit: &Unit, task: &Task, change: &Change) -> Result<()> {
+    if !task.thread.is_conversation() {
+        let mut record = updated(unit, task, change).await?;
+        let has_code = record.judged().is_some() && record.author == Some(task.agent);
+        record.undone.add(task, has_code);
+        unit.put(&record);
+    }
+    Ok(())
+}
+
+/// What an issue's code means for the answer of a run.
+#[derive(Debug, Default)]
+pub(crate) struct Bearing {
+    /// Squadpost's own line.
+    pub(crate) evidence: Option<String>,
+    pub(crate) commit: Option<String>,
+    /// The answer cannot finish the issue.
+    pub(crate) is_in_vain: bool,
+}
+
+/// Follows [`stage`], for a run that completes and has reported `change`, or none.
+pub(crate) async fn complete(unit: &Unit, task: &Task, change: Option<&Change>) -> Result<Bearing> {
+    if task.thread.is_conversation() {
+        return Ok(Bearing::default());
+    }
+    let mut record = updated(unit, task, change.unwrap_or(&Change::default())).await?;
+    if !record.undone.is_empty() {
+        let thread: Thread = unit.require(task.thread).await?;
+        record.undone.complete(task, change.is_some_and(|it| it.is_author), &thread.ledger);
+        unit.put(&record);
+    }
+    let (judged, is_undone) = (record.judged(), !record.undone.is_empty());
+    let evidence = match &judged {
+        _ if change.is_some_and(|change| change.unsaved || change.has_conflicts()) => {
+            Some("unchecked: this work is not on the issue's branch".to_owned())
+        }
+        Some((code, check)) if is_undone => {
+            Some(format!("{}, but an agent has left its work undone", check.evidence(code)))
+        }
+        Some((code, check)) => Some(check.evidence(code)),
+        None => change.map(|_| NONE_CHANGED.to_owned()),
+    };
+    // Code that only exempt agents wrote may be meant to fail.
+    let fails = |(_, check): &(_, Check)| check.is(CheckVerdict::Failed) && record.author.is_some();
+    Ok(Bearing {
+        evidence,
+        is_in_vain: is_undone || judged.as_ref().is_some_and(fails),
+        commit: judged.map(|(code, _)| code.commit.clone()),
+    })
 }
 
 /// Why a run that completes with `result` has failed all the same. One that waits has not: it may
@@ -126,27 +176,4 @@ fn failed_check(record: &CodeRecord, task: &Task, change: &Change) -> Option<Str
     };
     let output = change.check.as_ref().map_or("", |it| text::tail(it.output.trim(), OUTPUT_BYTES));
     has_failed.then(|| format!("The check fails on this code, and not on its base.\n{output}"))
-}
-
-/// Whether the issue's code fails its check. Code that only exempt agents wrote may be meant to.
-pub(crate) async fn fails_check(unit: &Unit, task: &Task, change: &Change) -> Result<bool> {
-    let record = updated(unit, task, change).await?;
-    let has_failed = record.judged().is_some_and(|(_, check)| check.is(CheckVerdict::Failed));
-    Ok(has_failed && record.author.is_some())
-}
-
-/// Squadpost's own line for the answer of a run that has reported `change`, or none.
-pub(crate) async fn evidence(
-    unit: &Unit,
-    task: &Task,
-    change: Option<&Change>,
-) -> Result<Option<String>> {
-    if task.thread.is_conversation() {
-        return Ok(None);
-    } else if change.is_some_and(|change| change.unsaved || change.has_conflicts()) {
-        return Ok(Some("unchecked: this work is not on the issue's branch".to_owned()));
-    }
-    let record = updated(unit, task, change.unwrap_or(&Change::default())).await?;
-    let line = record.judged().map(|(code, check)| check.evidence(code));
-    Ok(line.or_else(|| change.map(|_| NONE_CHANGED.to_owned())))
 }

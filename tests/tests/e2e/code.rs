@@ -155,6 +155,72 @@ fn no_answer_finishes_an_issue_whose_code_fails_its_check() {
     team.start(outsider, &next);
 }
 
+/// The leader asks its worker, which gives up and leaves `change`.
+fn given_up(change: &Value) -> Team {
+    let team = Team::local();
+    team.delegate("@worker mend it");
+    let task = team.start(&team.worker, &team.issue);
+    team.worker.post(&format!("/tasks/{}/give-up", text(&task["id"])), json!({"reason": "No."}));
+    team.worker.report_with(&task, "complete", json!({"change": change})).ok();
+    team
+}
+
+#[test]
+fn words_do_not_finish_what_was_given_up_and_a_new_request_does() {
+    let team @ Team { owner, lead, outsider, issue, .. } = &given_up(&json!({}));
+    owner
+        .post("/issues", json!({"title": "Ship", "assignee": outsider.id, "after": [issue["id"]]}));
+    assert_eq!(team.run(lead, issue, "All is done.")["outcome"], "answered");
+    assert_eq!(team.progress(issue), "failed");
+    assert!(team.sleeps(outsider));
+
+    owner.say(issue, &format!("{} then tell me how it could be done", lead.mention));
+    team.run(lead, issue, "Like this.");
+    assert_eq!(team.progress(issue), "finished");
+}
+
+#[test]
+fn code_that_was_left_half_done_passes_but_is_not_finished() {
+    let timed_out = Team::local();
+    timed_out.delegate("@worker mend it");
+    for change in [checked("aaa", true), json!({}), json!({})] {
+        let task = timed_out.start(&timed_out.worker, &timed_out.issue);
+        timed_out.worker.report_with(&task, "fail", json!({"change": change})).ok();
+        timed_out.world.probe().pass_time(Duration::from_mins(10));
+    }
+    for team @ Team { owner, lead, worker, issue, .. } in
+        &[timed_out, given_up(&checked("aaa", true))]
+    {
+        team.run(lead, issue, "It could not be done.");
+        assert_says(&owner.thread(issue).pop().unwrap()["evidence"], &["passed at aaa", "undone"]);
+        assert_eq!(team.progress(issue), "failed");
+        owner.say(issue, &format!("{} why not?", lead.mention));
+        team.run(lead, issue, "It is hard.");
+        assert_ne!(team.progress(issue), "finished");
+
+        owner.say(issue, &format!("{} try again", lead.mention));
+        team.delegate("@worker try again");
+        team.run(worker, issue, "It was whole already.");
+        team.run(lead, issue, "Now it is done.");
+        assert_eq!(team.progress(issue), "finished");
+    }
+}
+
+#[test]
+fn half_done_code_is_taken_over_by_writing_more_or_by_a_new_assignee() {
+    let team @ Team { lead, issue, .. } = &given_up(&checked("aaa", true));
+    let mended = json!({"result": "I did the rest.", "change": checked("bbb", true)});
+    lead.report_with(&team.start(lead, issue), "complete", mended).ok();
+    assert_eq!(team.progress(issue), "finished");
+
+    let team @ Team { owner, lead, outsider, issue, .. } = &given_up(&checked("aaa", true));
+    team.run(lead, issue, "It could not be done.");
+    let path = format!("/issues/{}", text(&issue["id"]));
+    owner.call("PATCH", &path, json!({"assignee": outsider.id})).ok();
+    team.run(outsider, issue, "Nothing is missing.");
+    assert_eq!(team.progress(issue), "finished");
+}
+
 #[test]
 fn a_verdict_goes_with_the_answer_and_lapses_with_its_commit() {
     let team @ Team { owner, lead, issue, .. } = &Team::new();

@@ -183,22 +183,22 @@ async fn close(engine: &Engine, caller: &Caller, task: &mut Task, step: &Step) -
     let change = step.report.change.clone().unwrap_or_default();
     if let Some(why) = task.run().and_then(|run| run.gave_up.clone()) {
         take_report(unit, task, step).await?;
+        code::give_up(unit, task, &change).await?;
         task.give_up(&why, now);
         let change = TaskChange { last_words: step.last_words(), ..TaskChange::default() };
         return engine.commit_task(unit, task, change).await;
     }
-    let (mut refused, mut evidence, mut fails_check, mut commit) = (None, None, false, None);
+    let mut refused = None;
     if step.close == Some(Closed::Completed) {
-        evidence = code::evidence(unit, task, step.report.change.as_ref()).await?;
-        commit = code::commit(unit, task, &change).await?;
-        fails_check = code::fails_check(unit, task, &change).await?;
         let objection = code::objection(unit, task, &change, step.result()).await?;
         refused = objection.map(|error| step.refused(error));
     }
     let step = refused.as_ref().unwrap_or(step);
     take_report(unit, task, step).await?;
+    let mut bearing = code::Bearing::default();
     match step.close {
         Some(Closed::Completed) => {
+            bearing = code::complete(unit, task, step.report.change.as_ref()).await?;
             task.complete(now);
             // The provider serves it again, so its next limit is news.
             let park = unit.get::<Park>(caller.actor.account_key()).await?;
@@ -217,13 +217,12 @@ async fn close(engine: &Engine, caller: &Caller, task: &mut Task, step: &Step) -
     } else if *trouble && task.count_trouble() {
         engine.tell_of_trouble(caller.identity(), task, last_words).await
     } else {
-        let (postscript, evidence) = (change.note.as_deref(), evidence.as_deref());
         let change = TaskChange {
             last_words,
-            postscript,
-            evidence,
-            fails_check,
-            commit: commit.as_deref(),
+            postscript: change.note.as_deref(),
+            evidence: bearing.evidence.as_deref(),
+            is_in_vain: bearing.is_in_vain,
+            commit: bearing.commit.as_deref(),
             ..TaskChange::default()
         };
         engine.commit_task(unit, task, change).await

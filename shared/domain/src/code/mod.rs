@@ -2,12 +2,14 @@
 
 mod check;
 mod landing;
+mod undone;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use self::check::{Check, CheckFacts};
 pub use self::landing::{Candidacy, Fit, Mending, Stage};
+pub use self::undone::Undone;
 use crate::run::Code;
 
 /// An issue's branch, and the size of its own change, which is that from `start` to `commit`.

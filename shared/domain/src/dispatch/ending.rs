@@ -30,7 +30,7 @@ pub struct Postscript {
     /// By its runner, for last words that do not say it.
     pub note: Option<String>,
     pub evidence: Option<String>,
-    pub fails_check: bool,
+    pub is_in_vain: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -100,7 +100,7 @@ impl Plan {
             RunEnd::Misdirects
         } else if has_result && !asked.is_empty() {
             RunEnd::Delegates
-        } else if postscript.fails_check {
+        } else if postscript.is_in_vain {
             RunEnd::AnswersInVain
         } else {
             RunEnd::Answers

@@ -116,7 +116,7 @@ pub enum Source {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RunEnd {
     Answers,
-    /// They answer, but the code fails its check, so they finish nothing and make no failure good.
+    /// They answer, but the work fails its check or is undone, so they finish nothing.
     AnswersInVain,
     /// They make a request, for which all that the agent owes has to wait.
     Delegates,

@@ -176,6 +176,11 @@ impl Ledger {
         self.requests.iter().filter(|it| it.is_begun_by(agent)).map(|it| it.seq).min()
     }
 
+    /// The weightiest of the requests that `agent` owes and that were made after `seq`.
+    pub(crate) fn role_asked_after(&self, agent: ActorId, seq: u64) -> Option<Role> {
+        self.owed_by(agent).filter(|it| it.seq > seq).map(|it| it.role).max()
+    }
+
     pub(crate) fn owes(&self, agent: ActorId, asker: ActorId) -> bool {
         let owner = Owner::Agent(agent);
         self.made_by(asker).any(|it| it.owner == owner && it.state != State::Resolved)

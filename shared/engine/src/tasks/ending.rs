@@ -74,7 +74,7 @@ async fn plan_with(
     }
 
     let [note, evidence] = [change.postscript, change.evidence].map(|it| it.map(str::to_owned));
-    let postscript = Postscript { note, evidence, fails_check: change.fails_check };
+    let postscript = Postscript { note, evidence, is_in_vain: change.is_in_vain };
     let ending = match (task.state(), result) {
         (TaskState::Done, Some(_)) => {
             let draft =

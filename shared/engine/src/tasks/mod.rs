@@ -28,8 +28,8 @@ pub struct TaskChange<'a> {
     pub postscript: Option<&'a str>,
     /// Squadpost's own line about the code, for an answer.
     pub evidence: Option<&'a str>,
-    /// The issue's code fails its check, so no answer finishes the issue.
-    pub fails_check: bool,
+    /// The work fails its check or is undone, so no answer finishes the issue.
+    pub is_in_vain: bool,
     /// That of the issue's code, if it has any.
     pub commit: Option<&'a str>,
     pub cancelled_by: Option<ActorId>,
@@ -95,8 +95,11 @@ pub async fn stage_task(unit: &Unit, task: &mut Task, last_words: Option<&str>) 
     // The time behind this task does not count towards the age of the next.
     if let Some(behind) = behind.filter(|_| running.tasks.len() < before.tasks.len()) {
         let mut next: Task = unit.require(behind).await?;
-        next.waiting_since = unit.now();
-        unit.put(&next);
+        // It may have left the queue since that was read.
+        if next.state() == TaskState::Queued {
+            next.waiting_since = unit.now();
+            unit.put(&next);
+        }
     }
     if let Some((charged, total)) = record_run(unit, task, last_words) {
         budgets::charge(unit, task, charged, total).await?;

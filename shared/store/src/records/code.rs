@@ -1,7 +1,7 @@
 //! An issue's code. It lies apart from the head, which every comment writes.
 
 use serde::{Deserialize, Serialize};
-use squadpost_domain::code::{Check, IssueCode, PullHead};
+use squadpost_domain::code::{Check, IssueCode, PullHead, Undone};
 use squadpost_domain::{ActorId, ThreadId};
 
 use crate::record::Partition;
@@ -26,6 +26,8 @@ pub struct CodeRecord {
     /// Who first reported any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reporter: Option<ActorId>,
+    #[serde(default, skip_serializing_if = "Undone::is_empty")]
+    pub undone: Undone,
     /// It lands by a pull request, and not through the ready branch.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_on_forge: bool,
@@ -41,6 +43,7 @@ impl CodeRecord {
             check: None,
             author: None,
             reporter: None,
+            undone: Undone::default(),
             is_on_forge: false,
         }
     }
