@@ -111,9 +111,23 @@ async fn search(
                 unit.check::<Thread>(thread.id);
             }
             next.extend(awaited(unit, &thread).await?);
+            next.extend(awaited_once_reopened(unit, &thread).await?);
         }
     }
     Ok(None)
+}
+
+/// What the closed issues above it come after. To reopen one is never refused, so it must not be
+/// able to complete a cycle.
+async fn awaited_once_reopened(unit: &Unit, thread: &Thread) -> Result<Vec<ThreadId>> {
+    let mut ids = Vec::new();
+    for above in unit.get_all::<Thread>(thread.ancestors().to_vec()).await? {
+        if above.is_closed() {
+            let named = unit.get_all::<Thread>(above.after().to_vec()).await?;
+            ids.extend(named.iter().filter(|it| !it.is_within(above.id)).map(|it| it.id));
+        }
+    }
+    Ok(ids)
 }
 
 /// An issue waits for its blockers, its sub-issues, and the issues that its runs have opened.

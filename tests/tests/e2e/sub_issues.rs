@@ -141,6 +141,15 @@ fn a_blocker_whose_work_was_called_off_is_an_attention_item() {
 }
 
 #[test]
+fn a_cycle_that_reopening_a_parent_would_complete_is_refused() {
+    let Team { owner, worker, issue, .. } = &Team::new();
+    let parent = owner.post("/issues", json!({"title": "Later", "after": [issue["id"]]}));
+    owner.change(&parent, json!({"status": "closed"})).ok();
+    let child = owner.split(&parent, "A part", worker, false);
+    owner.change(issue, json!({"after": [child["id"]]})).refused(422, "invalid_field");
+}
+
+#[test]
 fn a_cycle_is_refused_also_through_a_parent() {
     let team @ Team { owner, worker, issue, .. } = &Team::new();
     after(team, &[1]);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use squadpost_domain::{ActorId, Chain, ChainId, Hold, Reason, Release, Verdict};
 use squadpost_store::Record;
-use squadpost_store::records::{HeldWakes, WakeState};
+use squadpost_store::records::{Archiving, HeldWakes, OwedIn, WakeState};
 use uuid::Uuid;
 
 use super::batch::{Batch, Terms};
@@ -119,6 +119,11 @@ impl Steps {
                     batch.deliver(seq, target, Terms { more_follow, ..terms }).await?
                 }
                 Step::Record(state) => batch.record(seq, target, state).await?,
+            }
+            if let Step::Record(WakeState::Archived) = step {
+                // The held wake was how its archiving would have found what it owes here.
+                batch.unit.overwrite(&OwedIn { agent: target, thread: batch.thread.id });
+                batch.unit.overwrite(&Archiving { agent: target, at: batch.now });
             }
             if let Step::Record(WakeState::Held(hold)) = step {
                 row.wakes.push((target, hold));
