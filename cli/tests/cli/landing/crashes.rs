@@ -88,7 +88,7 @@ impl Dice {
 }
 
 /// Ends every run, since any may have been given a newer base on which its own work fails.
-const MEND: &str = "for it in tests/guard*; do rm -f trap; done";
+const MEND: &str = "for it in tests/guard*; do rm -f trap$(echo $it | tr -dc 0-9); done";
 
 struct Model {
     number: String,
