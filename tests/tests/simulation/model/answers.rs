@@ -213,7 +213,9 @@ impl Model {
             let is_over = is_told
                 || (is_cancelled && asker.calls_off)
                 || (is_own && is_taken && (asker.is_agent || !is_skipped));
-            assert!(is_over || !is_own, "owed: {} ended without a notice for {request:?}", task.id);
+            // A closing has passed it on to a later run, which must still answer it.
+            let is_kept = !is_own || request.is_inherited;
+            assert!(is_over || is_kept, "owed: {} ended without a notice for {request:?}", task.id);
             if is_own && is_told {
                 model.world.count("request ended in a notice");
             }
