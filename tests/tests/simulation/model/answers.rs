@@ -243,7 +243,9 @@ impl Model {
         let ended = self.answers.requests.iter().filter(|it| is_ended(it));
         let ended: Vec<_> = ended.map(|it| (it.thread, it.asker, it.agent)).collect();
         self.settle(|model, request| {
-            let has_joined = ended.contains(&(request.thread, request.asker, request.agent));
+            // The assignment that it has joined is not listed if a run has written to its asker.
+            let has_joined = ended.contains(&(request.thread, request.asker, request.agent))
+                || (request.thread == record.thread && model.tells(comments, request));
             let is_over = is_ended(request) || (has_joined && request.is_inherited);
             let knows = record.author == Some(request.asker) || model.tells(comments, request);
             assert!(knows || !is_over, "owed: a reassignment ended {request:?} in silence");
