@@ -77,6 +77,10 @@ pub async fn stage_task(unit: &Unit, task: &mut Task, last_words: Option<&str>) 
         (TaskState::Queued, Some(_)) if behind.is_some() => task.set_aside(),
         (TaskState::Queued, Some(_)) => {}
         (_, Some(own)) if own == task.id => unit.delete::<Queued>(place),
+        // Its place may have been read before it took that.
+        _ if unit.get::<Task>(task.id).await?.is_some_and(|it| it.state() == TaskState::Queued) => {
+            unit.check::<Queued>(place);
+        }
         _ => {}
     }
     let before = RunningTasks::of(unit, agent).await?;
