@@ -1,9 +1,13 @@
 //! The order in which issues' tasks are handed out, and editing an issue.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 use squadpost_tests::{Team, text};
 
-fn open(Team { owner, .. }: &Team, title: &str, mut fields: Value) -> Value {
+fn open(Team { owner, world, .. }: &Team, title: &str, mut fields: Value) -> Value {
+    // Two that are opened within a millisecond are of one age.
+    world.probe().pass_time(Duration::from_millis(1));
     (fields["title"], fields["assignee"]) = (json!(title), json!("worker"));
     owner.post("/issues", fields)
 }
@@ -25,12 +29,23 @@ fn claims_go_by_priority_and_then_by_age() {
     assert_eq!(open(team, "a", json!({}))["priority"], 2);
     for (title, priority) in [("b", 3), ("c", 1), ("d", 2), ("e", 0), ("f", 1)] {
         assert_eq!(open(team, title, json!({"priority": priority}))["priority"], priority);
-        team.deliver_all();
     }
     team.owner
         .call("POST", "/issues", json!({"title": "g", "priority": 4}))
         .refused(422, "invalid_field");
     assert_eq!(order(team), "ecfadb");
+}
+
+#[test]
+fn age_counts_from_the_request_whatever_the_order_of_delivery() {
+    let team @ Team { world, .. } = &Team::local();
+    world.probe().lose_rings(true);
+    let issues = ["a", "b", "c"].map(|title| open(team, title, json!({})));
+    for issue in issues.iter().rev() {
+        world.probe().pass_time(Duration::from_secs(1));
+        world.drain(issue);
+    }
+    assert_eq!(order(team), "abc");
 }
 
 #[test]

@@ -49,6 +49,7 @@ pub struct Task {
     pub error: Option<String>,
     /// How often a runner has handed it back for trouble of its own.
     troubles: u32,
+    /// When its first wake was sent, so that a slow delivery costs it no place in the queue.
     pub created_at: Timestamp,
     pub started_at: Option<Timestamp>,
 }
@@ -77,7 +78,7 @@ pub struct Trigger<'a> {
 }
 
 impl Task {
-    pub fn new(id: TaskId, trigger: Trigger<'_>, now: Timestamp) -> Self {
+    pub fn new(id: TaskId, trigger: Trigger<'_>) -> Self {
         let mut task = Self {
             id,
             thread: trigger.comment.thread,
@@ -95,7 +96,7 @@ impl Task {
             waiting_since: trigger.sent_at,
             error: None,
             troubles: 0,
-            created_at: now,
+            created_at: trigger.sent_at,
             started_at: None,
         };
         task.join(trigger);

@@ -104,7 +104,7 @@ impl Situation {
             Some(queued) => queued.join(trigger),
             None => {
                 let id = id(&self.tasks.len().to_string());
-                self.tasks.push(Task::new(id, trigger, comment.created_at));
+                self.tasks.push(Task::new(id, trigger));
             }
         }
     }

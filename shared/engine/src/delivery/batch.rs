@@ -179,11 +179,8 @@ impl<'a> Batch<'a> {
                 task.join(trigger);
                 task
             } else {
-                let task = Task::new(
-                    TaskId::new(self.thread.id, seq, unit.store().random()),
-                    trigger,
-                    self.now,
-                );
+                let id = TaskId::new(self.thread.id, seq, unit.store().random());
+                let task = Task::new(id, trigger);
                 unit.put(&Queued::new(&task, self.thread.place_in_queues()));
                 task
             };
