@@ -98,8 +98,13 @@ async fn update(
 ) -> Result<wire::Actor> {
     let unit = admin.unit.afresh();
     let mut actor = names::actor(&unit, actor, &[kind.into()], Place::Path).await?;
-    let old_name = actor.name.clone();
+    let (old_name, was_archived) = (actor.name.clone(), actor.archived);
     let workspace = apply(&unit, &mut actor, patch).await?;
+    if was_archived && !actor.archived {
+        // What its archiving has not ended by now would stay open, with no wake behind it.
+        engine.finish_archiving(unit.workspace(), actor.id).await?;
+        unit.check::<Archiving>(actor.id);
+    }
     fields::save(&unit, &Party::Actor(actor.clone()), Some(&old_name)).await?;
     let is_archiving = patch.archived == Some(true) && actor.is_agent();
     if is_archiving {

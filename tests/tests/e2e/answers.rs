@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use squadpost_domain::{ActorId, Party};
+use squadpost_store::records::Archiving;
 use squadpost_tests::{Actor, Team, assert_says, text};
 
 use crate::{each, list};
@@ -201,6 +203,27 @@ fn archiving_reaches_whoever_waits_at_once_wherever_the_work_stands() {
         };
         check_debt_ends(team, archive, &["worker", "is archived"]);
     }
+}
+
+#[test]
+fn an_archiving_that_was_cut_short_reaches_whoever_waits_though_the_agent_is_restored() {
+    let team @ Team { owner, worker, world, .. } = &Team::local();
+    owner.patch("/agents/worker", json!({"paused": true}));
+    let archive_and_restore = |part: &Value| {
+        world.tamper(async |unit| {
+            let agent: ActorId = worker.id.parse().unwrap();
+            let Party::Actor(mut actor) = unit.require(agent.into()).await.unwrap() else {
+                panic!("the worker is an actor");
+            };
+            actor.archived = true;
+            unit.put(&Party::Actor(actor));
+            unit.put(&Archiving { agent, at: unit.now() });
+        });
+        owner.patch("/agents/worker", json!({"paused": false}));
+        world.drain(part);
+        owner.patch("/agents/worker", json!({"archived": false}));
+    };
+    check_debt_ends(team, archive_and_restore, &["worker", "is archived"]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use squadpost_domain::{ActorId, Chain, ChainId, Hold, Reason, Release, Verdict};
+use squadpost_domain::{ActorId, Chain, ChainId, Hold, Party, Reason, Release, Verdict};
 use squadpost_store::Record;
 use squadpost_store::records::{Archiving, HeldWakes, OwedIn, WakeState};
 use uuid::Uuid;
@@ -122,6 +122,7 @@ impl Steps {
             }
             if let Step::Record(WakeState::Archived) = step {
                 // The held wake was how its archiving would have found what it owes here.
+                batch.unit.check::<Party>(target.into());
                 batch.unit.overwrite(&OwedIn { agent: target, thread: batch.thread.id });
                 batch.unit.overwrite(&Archiving { agent: target, at: batch.now });
             }
