@@ -86,9 +86,9 @@ pub(crate) async fn stage(unit: &Unit, task: &Task, change: &Change) -> Result<(
 }
 
 /// Follows [`stage`], for a run whose agent has given up.
-pub(crate) async fn give_up(unit: &Unit, task: &Task, change: &Change) -> Result<()> {
+pub(crate) async fn give_up(unit: &Unit, task: &Task) -> Result<()> {
     if !task.thread.is_conversation() {
-        let mut record = updated(unit, task, change).await?;
+        let mut record = landing::code_of(unit, task.thread).await?;
         let has_code = record.judged().is_some() && record.author == Some(task.agent);
         record.undone.add(task, has_code);
         unit.put(&record);
@@ -111,7 +111,7 @@ pub(crate) async fn complete(unit: &Unit, task: &Task, change: Option<&Change>) 
     if task.thread.is_conversation() {
         return Ok(Bearing::default());
     }
-    let mut record = updated(unit, task, change.unwrap_or(&Change::default())).await?;
+    let mut record = landing::code_of(unit, task.thread).await?;
     if !record.undone.is_empty() {
         let thread: Thread = unit.require(task.thread).await?;
         record.undone.complete(task, change.is_some_and(|it| it.is_author), &thread.ledger);
@@ -137,8 +137,8 @@ pub(crate) async fn complete(unit: &Unit, task: &Task, change: Option<&Change>) 
     })
 }
 
-/// Why a run that completes with `result` has failed all the same. One that waits has not: it may
-/// have asked another to mend the code.
+/// Follows [`stage`]. Why a run that completes with `result` has failed all the same. One that waits
+/// has not: it may have asked another to mend the code.
 pub(crate) async fn objection(
     unit: &Unit,
     task: &Task,
@@ -147,7 +147,7 @@ pub(crate) async fn objection(
 ) -> Result<Option<String>> {
     let mut objection = conflicts(unit, task, change)?;
     if objection.is_none() && !task.thread.is_conversation() {
-        objection = failed_check(&updated(unit, task, change).await?, task, change);
+        objection = failed_check(&landing::code_of(unit, task.thread).await?, task, change);
     }
     Ok(if objection.is_some() && would_answer(unit, task, result).await? {
         objection

@@ -15,10 +15,15 @@ const MOST_CHECKED: usize = 8;
 /// See [`Thread::blockers`].
 #[boxed]
 pub async fn blockers(unit: &Unit, thread: &Thread) -> Result<Vec<Thread>> {
+    Ok(thread.blockers(&related(unit, thread).await?).into_iter().cloned().collect())
+}
+
+/// Its ancestors, and all that it and they come after.
+async fn related(unit: &Unit, thread: &Thread) -> Result<Vec<Thread>> {
     let mut related = unit.get_all::<Thread>(thread.ancestors().to_vec()).await?;
     let named = related.iter().chain([thread]).flat_map(Thread::after).copied();
     related.extend(unit.get_all(Vec::from_iter(named.collect::<BTreeSet<_>>())).await?);
-    Ok(thread.blockers(&related).into_iter().cloned().collect())
+    Ok(related)
 }
 
 /// Whether `issue` cannot finish before `other` has.
@@ -111,23 +116,12 @@ async fn search(
                 unit.check::<Thread>(thread.id);
             }
             next.extend(awaited(unit, &thread).await?);
-            next.extend(awaited_once_reopened(unit, &thread).await?);
+            // To reopen an issue is never refused, so it must not be able to complete a cycle.
+            let related = related(unit, &thread).await?;
+            next.extend(thread.possible_blockers(&related).iter().map(|it| it.id));
         }
     }
     Ok(None)
-}
-
-/// What the closed issues above it come after. To reopen one is never refused, so it must not be
-/// able to complete a cycle.
-async fn awaited_once_reopened(unit: &Unit, thread: &Thread) -> Result<Vec<ThreadId>> {
-    let mut ids = Vec::new();
-    for above in unit.get_all::<Thread>(thread.ancestors().to_vec()).await? {
-        if above.is_closed() {
-            let named = unit.get_all::<Thread>(above.after().to_vec()).await?;
-            ids.extend(named.iter().filter(|it| !it.is_within(above.id)).map(|it| it.id));
-        }
-    }
-    Ok(ids)
 }
 
 /// An issue waits for its blockers, its sub-issues, and the issues that its runs have opened.

@@ -53,8 +53,7 @@ impl Night<'_> {
     fn pass(&self) -> Result<Vec<Issue>> {
         let _runner = self.shop.start_runner()?;
         let is_at_rest = |issue: &Issue| {
-            let has_passed =
-                issue.check.as_ref().is_some_and(|it| it.verdict == CheckVerdict::Passed.as_str());
+            let has_passed = issue.check.as_ref().is_some_and(|it| it.is(CheckVerdict::Passed));
             let has_ended = [Progress::Finished, Progress::Failed]
                 .iter()
                 .any(|it| issue.progress == it.as_str());

@@ -181,9 +181,9 @@ async fn extend(engine: &Engine, unit: &Unit, task: &mut Task, step: &Step) -> R
 async fn close(engine: &Engine, caller: &Caller, task: &mut Task, step: &Step) -> Result<()> {
     let (unit, now) = (&caller.unit, caller.unit.now());
     let change = step.report.change.clone().unwrap_or_default();
+    take_report(unit, task, step).await?;
     if let Some(why) = task.run().and_then(|run| run.gave_up.clone()) {
-        take_report(unit, task, step).await?;
-        code::give_up(unit, task, &change).await?;
+        code::give_up(unit, task).await?;
         task.give_up(&why, now);
         let change = TaskChange { last_words: step.last_words(), ..TaskChange::default() };
         return engine.commit_task(unit, task, change).await;
@@ -194,7 +194,6 @@ async fn close(engine: &Engine, caller: &Caller, task: &mut Task, step: &Step) -
         refused = objection.map(|error| step.refused(error));
     }
     let step = refused.as_ref().unwrap_or(step);
-    take_report(unit, task, step).await?;
     let mut bearing = code::Bearing::default();
     match step.close {
         Some(Closed::Completed) => {

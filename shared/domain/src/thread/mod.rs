@@ -160,12 +160,24 @@ impl Thread {
     /// those that an open issue above it does, unless they are part of that one. `related` has its
     /// ancestors, and all that it and they come after.
     pub fn blockers<'a>(&self, related: &'a [Self]) -> Vec<&'a Self> {
-        let Some(issue) = self.issue() else { return Vec::new() };
-        let above = related.iter().filter(|it| issue.ancestors.contains(&it.id) && !it.is_closed());
+        self.blockers_through(related, |above| !above.is_closed())
+    }
+
+    /// Its [`Self::blockers`] if every issue above it were open.
+    pub fn possible_blockers<'a>(&self, related: &'a [Self]) -> Vec<&'a Self> {
+        self.blockers_through(related, |_| true)
+    }
+
+    fn blockers_through<'a>(
+        &self,
+        related: &'a [Self],
+        counts: fn(&Self) -> bool,
+    ) -> Vec<&'a Self> {
+        let above = related.iter().filter(|it| self.ancestors().contains(&it.id) && counts(it));
         let blocks = |other: &&Self| {
             let is_inherited =
                 |it: &Self| it.after().contains(&other.id) && !other.is_within(it.id);
-            issue.after.contains(&other.id) || above.clone().any(is_inherited)
+            self.after().contains(&other.id) || above.clone().any(is_inherited)
         };
         related.iter().filter(blocks).collect()
     }

@@ -70,21 +70,22 @@ impl Shift<'_> {
             None if stack.has(work.id()) => Ok(work.fit(Fit::Stacked)),
             None => Ok(work.fit(Fit::LeftOut)),
         };
-        let turn = self.report(&works.iter().map(fit).collect::<Result<Vec<_>>>()?)?.turn;
+        let fits = works.iter().map(fit).collect::<Result<Vec<_>>>()?;
+        let turn = self.report(&fits)?.turn;
         for work in works.iter().filter(|work| stack.has(work.id())) {
             (self.say)("ready", &format!("{} {}", work.label(), work.candidate.issue.title));
         }
-        let work = works.iter().find(|work| Some(work.id()) == turn);
-        let Some((work, misfit)) = work.and_then(|it| Some((it, stack.misfits.get(&it.id())?)))
+        let Some((work, fit)) = works.iter().zip(fits).find(|(work, _)| Some(work.id()) == turn)
         else {
             return Ok(None);
         };
+        let Some(misfit) = stack.misfits.get(&work.id()) else { return Ok(None) };
         let mending = self.mending(work, &survey.works, &misfit.onto, &misfit.tree)?;
         if let Some(remote) = &self.repository.remote {
             let branch = place::mending_reference(work.id(), &mending);
             remote.push(&References::from([(branch, mending.commit.clone())]), self.unwanted)?;
         }
-        self.report(&[IssueFit { mending: Some(mending), ..fit(work)? }])?;
+        self.report(&[IssueFit { mending: Some(mending), ..fit }])?;
         (self.say)(
             "sent back",
             &format!("{} {}, so it goes back to its author.", work.label(), misfit.phrase()),
