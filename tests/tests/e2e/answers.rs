@@ -210,6 +210,10 @@ fn an_archiving_that_was_cut_short_reaches_whoever_waits_though_the_agent_is_res
     let team @ Team { owner, worker, world, .. } = &Team::local();
     owner.patch("/agents/worker", json!({"paused": true}));
     let archive_and_restore = |part: &Value| {
+        // A release is on its way as the agent is archived, and drops the held wake.
+        world.probe().lose_rings(true);
+        let (engine, thread) = (world.engine(), text(&part["id"]).parse().unwrap());
+        world.run(engine.change_thread(world.workspace(), thread, &|it, _| it.resume())).unwrap();
         world.tamper(async |unit| {
             let agent: ActorId = worker.id.parse().unwrap();
             let Party::Actor(mut actor) = unit.require(agent.into()).await.unwrap() else {
@@ -219,8 +223,8 @@ fn an_archiving_that_was_cut_short_reaches_whoever_waits_though_the_agent_is_res
             unit.put(&Party::Actor(actor));
             unit.put(&Archiving { agent, at: unit.now() });
         });
-        owner.patch("/agents/worker", json!({"paused": false}));
         world.drain(part);
+        world.probe().lose_rings(false);
         owner.patch("/agents/worker", json!({"archived": false}));
     };
     check_debt_ends(team, archive_and_restore, &["worker", "is archived"]);
