@@ -49,7 +49,7 @@ impl IntoResponse for NoTask {
     }
 }
 
-/// Claim the caller's oldest task, with a lease, a token and a briefing.
+/// Claim the caller's next task, with a lease, a token and a briefing.
 #[utoipa::path(
     post, path = "/v1/tasks/claim", request_body = wire::Claim,
     responses((status = 200, body = wire::Claimed), (status = 204, description = "There is none", headers(("Retry-After" = u64, description = "Seconds until a task becomes ready by itself, if one will"), ("Squadpost-Cause" = String, description = "What holds the caller's work back, if anything: a task's `cause`, encoded as a form")))),
