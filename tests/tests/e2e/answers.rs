@@ -163,6 +163,19 @@ fn a_cancel_reaches_whoever_waits() {
 }
 
 #[test]
+fn a_reassignment_ends_a_retried_task_whose_agent_has_closed_the_issue() {
+    let team @ Team { owner, lead, issue, .. } = &Team::new();
+    let task = team.start(lead, issue);
+    owner.control(&task, "cancel").ok();
+    owner.control(&task, "retry").ok();
+    let task = team.start(lead, issue);
+    lead.change(issue, json!({"status": "closed"})).ok();
+    owner.change(issue, json!({"assignee": "outsider"})).ok();
+    team.deliver_all();
+    lead.report(&task, "heartbeat", None).refused(409, "lease_lost");
+}
+
+#[test]
 fn a_reassignment_reaches_whoever_waits() {
     let team @ Team { owner, .. } = &Team::new();
     let reassign = |part: &Value| drop(owner.change(part, json!({"assignee": "outsider"})).ok());

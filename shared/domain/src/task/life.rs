@@ -150,7 +150,7 @@ impl Task {
 
     /// Nothing up to the comment at `seq` is to withdraw it.
     pub(crate) fn spared_through(self, seq: u64) -> Self {
-        Self { renewed_seq: seq, ..self }
+        Self { spared_seq: seq, ..self }
     }
 
     /// Drops the triggers that `issue` has withdrawn, and cancels the task if they were all it had.
@@ -158,7 +158,7 @@ impl Task {
         let is_only_assignment = self.is_only_assignment();
         let stands = |&seq: &u64| {
             let is_assignment = is_only_assignment || self.assignment == Some(seq);
-            !issue.has_withdrawn(seq.max(self.renewed_seq), is_assignment)
+            !issue.has_withdrawn(seq.max(self.renewed_seq).max(self.spared_seq), is_assignment)
         };
         let standing: Seqs = self.triggers.iter().filter(stands).collect();
         if standing.is_empty() {

@@ -36,8 +36,10 @@ pub struct Task {
     pub triggers: Seqs,
     /// The trigger that is an assignment.
     pub assignment: Option<u64>,
-    /// Nothing up to this `seq` withdraws it: its agent closed the issue, or a human retried it.
+    /// The trigger that records its latest retry. Nothing before that withdraws it.
     pub renewed_seq: u64,
+    /// Nor does anything up to here, where its own agent closed the issue.
+    spared_seq: u64,
     /// The newest trigger's place in the agent's inbox.
     pub inbox_seq: u64,
     pub delegators: Vec<ActorId>,
@@ -90,6 +92,7 @@ impl Task {
             triggers: Seqs::default(),
             assignment: None,
             renewed_seq: 0,
+            spared_seq: 0,
             inbox_seq: 0,
             delegators: Vec::new(),
             chain: trigger.chain,
@@ -231,6 +234,7 @@ impl Task {
         self.triggers.insert_all(&other.triggers);
         self.add_delegators(other.delegators.iter().copied());
         self.renewed_seq = self.renewed_seq.max(other.renewed_seq);
+        self.spared_seq = self.spared_seq.max(other.spared_seq);
         self.waiting_since = self.waiting_since.max(other.waiting_since);
     }
 

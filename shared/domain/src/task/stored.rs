@@ -31,6 +31,8 @@ pub(super) struct Row {
     assignment: Option<u64>,
     #[serde(default, skip_serializing_if = "is_default")]
     renewed_seq: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    spared_seq: u64,
     #[serde(default)]
     inbox_seq: u64,
     delegators: Vec<ActorId>,
@@ -89,6 +91,7 @@ impl From<Row> for Task {
             triggers: row.causes,
             assignment: row.assignment,
             renewed_seq: row.renewed_seq,
+            spared_seq: row.spared_seq,
             inbox_seq: row.inbox_seq,
             delegators: row.delegators,
             chain: row.chain,
@@ -115,6 +118,7 @@ impl From<Task> for Row {
             forgotten: 0,
             assignment: task.assignment,
             renewed_seq: task.renewed_seq,
+            spared_seq: task.spared_seq,
             inbox_seq: task.inbox_seq,
             chain: task.chain,
             asked_at: task.waiting_since,
