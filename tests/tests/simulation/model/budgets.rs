@@ -36,7 +36,8 @@ struct Entry {
     spent: Spent,
     /// When it reported more tokens, and how many more.
     reports: Vec<(Instant, u64)>,
-    /// At its claim and at each heartbeat: the tokens that it had reported, and those that were left.
+    /// At its claim and at each heartbeat: the tokens that it had reported, and those that were
+    /// left and reserved for it.
     room: Vec<(u64, u64)>,
 }
 
@@ -71,7 +72,7 @@ impl Spending {
         let left = room.map(|&(_, left)| left).max();
         assert!(
             Some(tokens_of(allowance).unwrap_or(u64::MAX)) <= left,
-            "budget: {run:?} was allowed {allowance}, with {left:?} tokens left"
+            "budget: {run:?} was allowed {allowance}, with {left:?} tokens left and reserved"
         );
     }
 
@@ -130,9 +131,12 @@ impl Model {
             let is_today = entry.day == Day::of(self.world.latest());
             let scopes = entry.scopes.iter().filter(|it| is_today || it.ends_at().is_none());
             let left = scopes.filter_map(|&scope| {
-                self.left(scope, commit.cause, self.spending.unseen_by(id, scope, commit.cause))
+                let unseen = self.spending.unseen_by(id, scope, commit.cause);
+                let left = self.left(scope, commit.cause, unseen)?.tokens;
+                let reserved = self.promised_by(commit, scope, |it| it == task.id);
+                Some(reserved.filter(|_| left < u64::MAX).map_or(left, |it| it.min(left)))
             });
-            let room = (entry.spent.tokens, left.map(|it| it.tokens).min().unwrap_or(u64::MAX));
+            let room = (entry.spent.tokens, left.min().unwrap_or(u64::MAX));
             self.spending.runs.entry(id).and_modify(|entry| entry.room.push(room));
         }
         for hold in commit.deleted("budget-holds", "") {
@@ -164,7 +168,7 @@ impl Model {
                 "run started under a budget"
             });
             assert!(left.runs > 0 && left.tokens > 0, "budget: {} started past {scope}", task.id);
-            let promised = self.promised_by(commit, scope);
+            let promised = self.promised_by(commit, scope, |_| true);
             assert!(
                 promised.is_some_and(|tokens| left.tokens == u64::MAX || tokens <= left.tokens),
                 "budget: {scope} has {left:?} left, and has reserved {promised:?} tokens"
@@ -193,15 +197,25 @@ impl Model {
         Some(self.spending.left(scope, set?.budget, unseen))
     }
 
-    /// The tokens that runs under way may yet spend. `None` unless the commit writes the account.
-    fn promised_by(&self, commit: &Commit<'_>, scope: Scope) -> Option<u64> {
+    /// The tokens that the runs of some tasks may yet spend. `None` unless the commit writes the
+    /// account.
+    fn promised_by(
+        &self,
+        commit: &Commit<'_>,
+        scope: Scope,
+        counts: impl Fn(TaskId) -> bool,
+    ) -> Option<u64> {
         let mut accounts = commit.items::<Value>("account", "account");
         let (account, _) = accounts.find(|(_, item)| owner_of(&item.key) == scope.to_string())?;
         let promised = |reserved: &Value| {
+            let task = reserved["task"].as_str()?.parse().ok()?;
+            if !counts(task) {
+                return Some(0);
+            }
             let [allowance, known] = [&reserved["allowance"], &reserved["reported"]];
             let allowance = allowance[1].as_u64()? + allowance[2].as_u64()? / TOKEN_PRICE.0;
             // A small report is not written to the account, and comes out of the allowance.
-            let run = self.tasks[&reserved["task"].as_str()?.parse().ok()?].open_run();
+            let run = self.tasks[&task].open_run();
             let tokens = |usage: Usage| usage.output_tokens.unwrap_or(0);
             let reported = run.map_or(0, |it| tokens(it.facts.usage) - tokens(it.charged.usage));
             Some(allowance.saturating_sub(reported.saturating_sub(known[1].as_u64()?)))
