@@ -90,7 +90,8 @@ fn a_task_keeps_its_issues_priority_when_that_changes_and_when_it_is_handed_back
 #[test]
 fn a_new_body_reaches_the_inbox_and_the_briefing_and_only_its_author_or_an_admin_writes_it() {
     let team @ Team { owner, worker, outsider, .. } = &Team::new();
-    let issue = open(team, "Paint it", json!({"body": "In red."}));
+    let issue = owner
+        .post("/issues", json!({"title": "Paint it", "body": "In red.", "assignee": "worker"}));
     team.deliver_all();
     worker.change(&issue, json!({"body": "Do nothing."})).refused(403, "forbidden");
     assert_eq!(
